@@ -1,0 +1,3 @@
+name: general
+title: General agent work
+version: "1"

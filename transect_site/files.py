@@ -1,0 +1,28 @@
+"""Writing files so that a crash leaves the old or the new, and finding those that we ship."""
+
+import hashlib
+import uuid
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # MkDocs ignores names that start with a dot, so a leftover never reaches a site.
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def shipped(name: str) -> Path:
+    """Locate `theme` or `specs`: inside the package in a wheel, beside it in a checkout."""
+    return (_PACKAGE if (_PACKAGE / "theme").is_dir() else _PACKAGE.parent) / name

@@ -1,0 +1,206 @@
+"""Everything that can go wrong, each kind with a code, a consequence and a remedy."""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from transect_site.model import Model
+from transect_site.text import well_formed
+
+Level = Literal["error", "warning", "note"]
+
+
+class Code(StrEnum):
+    """A kind of problem. Errors fail a command, warnings fail it under `--strict`."""
+
+    level: Level
+    consequence: str
+    remedy: str
+
+    def __new__(cls, code: str, level: Level, consequence: str, remedy: str) -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.level, member.consequence, member.remedy = level, consequence, remedy
+        return member
+
+    PATH_MISSING = (
+        "path-missing",
+        "warning",
+        "Nothing was read from it.",
+        "Check the spelling, and give a log file or a folder of logs.",
+    )
+    NO_RUNS = (
+        "no-runs",
+        "error",
+        "There is nothing to report.",
+        "Give Inspect logs (.eval, .json) or OpenClaw telemetry (.jsonl) that hold a run.",
+    )
+    LOG_DAMAGED = (
+        "log-damaged",
+        "warning",
+        "What could not be read is missing from the report.",
+        "Copy or download the file again.",
+    )
+    LOG_IS_POINTER = (
+        "log-is-pointer",
+        "warning",
+        "Its runs are missing from the report.",
+        "Run `git lfs pull` to fetch the real file.",
+    )
+    LOG_UNKNOWN = (
+        "log-unknown",
+        "warning",
+        "It was skipped.",
+        "Move it out of the log folder, or name the logs one by one.",
+    )
+    LOG_EMPTY = (
+        "log-empty",
+        "note",
+        "It adds no run to the report.",
+        "If you expected runs, check that the evaluation ran and logged its samples.",
+    )
+    LOG_INCOMPLETE = (
+        "log-incomplete",
+        "warning",
+        "The run is incomplete, and its counts are lower bounds.",
+        "Export the log again once the run has ended.",
+    )
+    LOG_WITHOUT_TEXT = (
+        "log-without-text",
+        "warning",
+        "The run has no turns, words or token counts.",
+        "Record with the telemetry-hal plugin, and allow it conversation access.",
+    )
+    RUN_REPEATED = (
+        "run-repeated",
+        "note",
+        "Each run is shown and counted once.",
+        "Nothing to do.",
+    )
+    RUN_SUPERSEDED = (
+        "run-superseded",
+        "note",
+        "Only the latest attempt is shown and counted.",
+        "To read the earlier attempt, report its log alone in another project.",
+    )
+    SESSION_UNKNOWN = (
+        "session-unknown",
+        "warning",
+        "It has a lane of its own, and counts as delegated work.",
+        "Read that lane before you quote the orchestrator's share.",
+    )
+    SUBAGENT_UNRECORDED = (
+        "subagent-unrecorded",
+        "note",
+        "Their work is in no lane and no total.",
+        "Export the telemetry again once they have finished.",
+    )
+    ATTACHMENT_MISSING = (
+        "attachment-missing",
+        "warning",
+        "The transcript marks each place where text is missing.",
+        "Use the original log if this one was edited.",
+    )
+    CACHE_NORMALISED = (
+        "cache-normalised",
+        "note",
+        "The four measures count them once; the raw usage fields are as logged.",
+        "Nothing to do.",
+    )
+    SAMPLE_UNKNOWN = (
+        "sample-unknown",
+        "error",
+        "Nothing was analysed.",
+        "Choose among those listed.",
+    )
+    SAMPLE_AMBIGUOUS = (
+        "sample-ambiguous",
+        "error",
+        "Nothing was analysed.",
+        "Pass `sample=` to choose one, or `all_samples=True`.",
+    )
+    SPEC_INVALID = (
+        "spec-invalid",
+        "error",
+        "Nothing was analysed.",
+        "Correct the Spec and run the command again.",
+    )
+    SCORER_UNKNOWN = (
+        "scorer-unknown",
+        "warning",
+        "The run counts as unscored.",
+        "Name one of the log's scorers under `outcome` in the Spec.",
+    )
+    SETTING_INVALID = (
+        "setting-invalid",
+        "error",
+        "Nothing was done.",
+        "Correct the setting and run the command again.",
+    )
+    RUN_MOVED = (
+        "run-moved",
+        "note",
+        "A run is in one family, so its address has changed.",
+        "Pass `--family` with the old name to move it back.",
+    )
+    SCANNER_FAILED = (
+        "scanner-failed",
+        "error",
+        "Its results for this run are missing.",
+        "Run the command again; finished work is reused.",
+    )
+    NO_PROJECT = (
+        "no-project",
+        "error",
+        "Nothing was done.",
+        "Run `transect-site report LOGS` there first, or choose a folder with `--project`.",
+    )
+    STORE_NEWER = (
+        "store-newer",
+        "error",
+        "The store was not opened.",
+        "Upgrade transect-site.",
+    )
+    STORE_DAMAGED = (
+        "store-damaged",
+        "error",
+        "The site was left as it was.",
+        "Restore the file from a backup, or analyse the logs into a new project.",
+    )
+    FILE_IN_THE_WAY = (
+        "file-in-the-way",
+        "error",
+        "It was left as it is, and the site was not rebuilt.",
+        "Move or delete it, and run the command again.",
+    )
+    BUILD_FAILED = (
+        "build-failed",
+        "error",
+        "The last good site is untouched.",
+        "Correct mkdocs.yml or the page that is named, and build again.",
+    )
+
+
+class Problem(Model):
+    """One occurrence: what is wrong, and where."""
+
+    code: Code
+    place: str
+    detail: str
+
+    @classmethod
+    def of(cls, code: Code, place: object, detail: str) -> Self:
+        return cls(code=code, place=well_formed(str(place)), detail=well_formed(detail))
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.detail} {self.code.consequence} {self.code.remedy}"
+
+
+class TransectError(Exception):
+    """A problem that stops the work. Its message is meant for the user as it stands."""
+
+    def __init__(self, code: Code, place: object, detail: str) -> None:
+        super().__init__(code, place, detail)
+        self.problem = Problem.of(code, place, detail)
+
+    def __str__(self) -> str:
+        return str(self.problem)

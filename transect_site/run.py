@@ -1,0 +1,208 @@
+"""`Run`: one attempt at one sample, as lanes, model calls and events, whatever its format."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from pydantic import JsonValue
+
+from transect_site.model import Model, Verbatim
+from transect_site.problems import Problem
+
+CallKind = Literal["agent", "compaction", "scorer", "utility", "failed"]
+Channel = Literal["operator", "input", "input_event", "approval", "interrupt", "stop"]
+
+
+class Image(Model):
+    """An image that the log embeds."""
+
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    base64: Verbatim
+
+
+class Usage(Model):
+    """Inspect's six usage fields, exactly as logged. None means not recorded."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    input_tokens_cache_read: int | None = None
+    input_tokens_cache_write: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class ToolUse(Model):
+    """A tool call and what came of it."""
+
+    name: str
+    arguments: dict[str, JsonValue]
+    result: str | None = None
+    """None where the log has no result."""
+    images: tuple[Image, ...] = ()
+    error: str | None = None
+    spawned: tuple[Verbatim, ...] = ()
+    """The lanes that it started."""
+
+
+class Placed(Model):
+    """Something that happened in a lane.
+
+    A turn has its own numbers. Anything else has those of the first turn after it in its
+    lane, or None where no turn follows.
+    """
+
+    lane: Verbatim
+    session: str
+    lane_turn: int | None = None
+    model_turn: int | None = None
+    turn: int | None = None
+    """The orchestrator's count. In another lane, the orchestrator's latest turn."""
+    order: int
+    """Its position among all that the run holds, in the log's order."""
+    time: datetime | None = None
+    event_id: Verbatim | None = None
+
+
+class Call(Placed):
+    """A finished model call. Only those of kind `agent` are turns."""
+
+    kind: CallKind
+    model: str
+    ended: datetime | None = None
+    usage: Usage = Usage()
+    cache_in_input: bool = False
+    """Whether the source counted cache reads inside `input_tokens`."""
+    prompt: str | None = None
+    """The last message that a call which is no turn was given."""
+    reasoning: str = ""
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    tools: tuple[ToolUse, ...] = ()
+    error: str | None = None
+
+
+class Message(Placed):
+    """A message that no recorded call produced, and that is no intervention."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+class LooseTool(Placed):
+    """A tool call that no recorded turn accounts for."""
+
+    tool: ToolUse
+
+
+class Compaction(Placed):
+    """A compaction of a session's context that the log records."""
+
+    method: str
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+    prompt: str | None = None
+    memory_warning: str | None = None
+    summary: str | None = None
+
+
+class Intervention(Placed):
+    """Something that a person did after the task prompt."""
+
+    channel: Channel
+    content: str
+    images: tuple[Image, ...] = ()
+
+
+class Lane(Model):
+    """One agent. The orchestrator's id is `main`."""
+
+    id: Verbatim
+    name: str
+    span_id: str | None = None
+    parent: Verbatim | None = None
+    """None for the orchestrator, and for a peer that nobody spawned."""
+    depth: int = 0
+    task: str | None = None
+    task_source: Literal["arguments", "message", "handoff"] | None = None
+    parent_turn: int | None = None
+    """The `lane_turn`, in the parent's lane, that started it."""
+    spawn_turn: int | None = None
+    """The orchestrator turn that launched it or its topmost ancestor."""
+    end_turn: int | None = None
+    """The orchestrator's latest turn when it ended."""
+    spawn_model_turn: int | None = None
+    end_model_turn: int | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+
+
+class Score(Model):
+    """What one scorer said."""
+
+    scorer: str
+    text: str
+    """The raw value, written out."""
+    number: float | None = None
+    """The value as Inspect reads it, where that is a finite number."""
+    success: bool | None = None
+    explanation: str | None = None
+
+
+class Run(Model):
+    """One attempt at one sample."""
+
+    transcript_id: Verbatim
+    format: str
+    task: str | None = None
+    sample_id: str
+    epoch: int
+    model: str | None = None
+    agent: str | None = None
+    scores: tuple[Score, ...] = ()
+    error: str | None = None
+    limit: str | None = None
+    started: datetime | None = None
+    seconds: float | None = None
+    system_prompt: str | None = None
+    task_prompt: str | None = None
+    setup: dict[str, JsonValue]
+    """The agent's, the task's and the log's settings, under the source's own names."""
+    peers: bool = False
+    """Whether `main` is only the first of several agents that have no orchestrator."""
+    lanes: tuple[Lane, ...]
+    calls: tuple[Call, ...] = ()
+    messages: tuple[Message, ...] = ()
+    loose_tools: tuple[LooseTool, ...] = ()
+    compactions: tuple[Compaction, ...] = ()
+    interventions: tuple[Intervention, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @cached_property
+    def turns(self) -> tuple[Call, ...]:
+        """Every lane's turns, indexed by `model_turn`."""
+        return tuple(call for call in self.calls if call.kind == "agent")
+
+    @cached_property
+    def lane_turns(self) -> dict[str, list[Call]]:
+        """Each lane's turns, indexed by `lane_turn`."""
+        turns: dict[str, list[Call]] = {lane.id: [] for lane in self.lanes}
+        for turn in self.turns:
+            turns[turn.lane].append(turn)
+        return turns
+
+    @cached_property
+    def lane(self) -> dict[str, Lane]:
+        """The lanes by id."""
+        return {lane.id: lane for lane in self.lanes}
+
+    @cached_property
+    def timed(self) -> bool:
+        """Whether the turns have real times. Converted logs often give them all the same one."""
+        times = {turn.time for turn in self.turns}
+        return None not in times and len(times) > 1
+
+    @property
+    def subagents(self) -> tuple[Lane, ...]:
+        """Every lane but `main`, in spawn order."""
+        return self.lanes[1:]

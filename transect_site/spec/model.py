@@ -1,0 +1,138 @@
+"""What a Spec may say, and the checks on it."""
+
+import re
+from collections import Counter
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    FiniteFloat,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
+
+from transect_site.model import Model
+from transect_site.names import digest
+
+NONE_OF_THE_ABOVE = "none_of_the_above"
+
+
+def label_key(label: str) -> str:
+    """Reduce a label to what people and judges do not vary when they write it."""
+    return " ".join(label.casefold().replace("_", " ").split())
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression: {error}") from None
+    return pattern
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Pattern = Annotated[str, StringConstraints(min_length=1), AfterValidator(_compiles)]
+Lines = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class _Written(Model):
+    """A part of a file that a person wrote."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        return data
+
+
+class Rule(_Written):
+    """Regular expressions that must all be found, whatever the letter case."""
+
+    tool: Pattern | None = None
+    """Matches the whole name of a tool that was called."""
+    arguments: Pattern | None = None
+    """Is found in that call's arguments, written one to a line as `name: value`."""
+    text: Pattern | None = None
+    """Is found in what the agent said, or in a sub-agent's instructions."""
+    priority: int = 0
+    """Of several rules that match, the one with the highest priority wins."""
+
+    @model_validator(mode="after")
+    def _has_a_pattern(self) -> Self:
+        if not (self.tool or self.arguments or self.text):
+            raise ValueError("a rule needs `tool`, `arguments` or `text`")
+        return self
+
+
+class Category(_Written):
+    """A label and its definition. A bare string is a label without one."""
+
+    label: Label
+    description: str = ""
+    match: Annotated[tuple[Rule, ...], BeforeValidator(_listed)] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_label(cls, data: Any) -> Any:
+        return {"label": data} if isinstance(data, str | int) else data
+
+
+class Phase(Category):
+    """A category of the orchestrator's activity."""
+
+    ops: bool = False
+    """Whether it is the operational category: set-up and coordination."""
+
+
+class Outcome(_Written):
+    """A run succeeded if this scorer's value is at least the threshold."""
+
+    scorer: str
+    threshold: FiniteFloat
+
+
+def _distinct(categories: tuple[Category, ...]) -> tuple[Category, ...]:
+    uses = Counter(label_key(category.label) for category in categories)
+    if twice := [category.label for category in categories if uses[label_key(category.label)] > 1]:
+        raise ValueError(f"the label {twice[-1]!r} is given twice")
+    return categories
+
+
+class Spec(_Written):
+    """The reusable description of a family of evaluations."""
+
+    name: Label | None = None
+    title: str | None = None
+    version: str | None = None
+    context: str = ""
+    phases: Annotated[tuple[Phase, ...], AfterValidator(_distinct)] = ()
+    phase_ops_label: Label | None = None
+    subagent_labels: Annotated[tuple[Category, ...], AfterValidator(_distinct)] = ()
+    outcome: Outcome | None = None
+    sources: Lines = ()
+    contributors: Lines = ()
+    validation: str | None = None
+    extra: dict[str, JsonValue] = {}  # noqa: RUF012 - pydantic copies defaults
+
+    @model_validator(mode="after")
+    def _one_operational_category(self) -> Self:
+        named = [phase.label for phase in self.phases if phase.ops]
+        named += [self.phase_ops_label] if self.phase_ops_label else []
+        if len({label_key(label) for label in named}) > 1:
+            raise ValueError(f"only one category can be operational, not {' and '.join(named)}")
+        return self
+
+    @property
+    def hash(self) -> str:
+        """Identifies what the Spec says, however its file is laid out."""
+        return digest(self.model_dump(mode="json", exclude_defaults=True))

@@ -1,0 +1,54 @@
+"""Small operations on text that every stage shares."""
+
+import re
+
+_WHITESPACE = re.compile(r"\s+")
+_DIGITS = re.compile(r"([0-9]{1,18})")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A terminal's colour and cursor sequences, and its window titles and links.
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell but no UTF-8 file can hold."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _picture(control: re.Match[str]) -> str:
+    code = ord(control[0])
+    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def visible(text: str) -> str:
+    """Drop terminal styling, and show what a browser would drop or obey, such as bidi overrides."""
+    if not _CONTROL.search(text):
+        return text
+    text = _ANSI.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROL.sub(_picture, text)
+
+
+def clip(text: str, limit: int) -> str:
+    """Put `text` on one line of at most `limit` characters, with an ellipsis where it is cut.
+
+    The cut falls between words where there are any, since half a credential would slip past
+    the pattern that redacts a whole one.
+    """
+    head = text.lstrip()[: limit * 20]
+    line = _WHITESPACE.sub(" ", head).strip()
+    if len(line) <= limit and len(text.strip()) <= len(head):
+        return line
+    words, space, _ = line[:limit].rpartition(" ")
+    return (words if space else line[: limit - 1]) + "…"
+
+
+def natural_key(text: str) -> list[str]:
+    """Sort key under which "2" comes before "10"."""
+    parts = _DIGITS.split(text.casefold())
+    return [*(part.zfill(18) if i % 2 else part for i, part in enumerate(parts)), "", text]
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Write "1 run" or "1,200 runs"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
