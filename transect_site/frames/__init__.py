@@ -1,0 +1,1 @@
+"""The tables: each one's columns, declared once, and their projection into dataframes."""

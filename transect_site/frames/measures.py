@@ -1,0 +1,47 @@
+"""The paper's four token measures."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from transect_site.frames.structural import MEASURES, Measures
+from transect_site.run import Call, Run
+
+
+def measured(run: Run) -> Iterator[tuple[Call, Measures]]:
+    """Measure each call against the last turn of its session that has usable counts."""
+    contexts: dict[tuple[str, str], int] = defaultdict(int)
+    for call in run.calls:
+        session = call.lane, call.session
+        # A scorer or a helper starts from an empty context of its own.
+        shares_context = call.kind not in ("scorer", "utility")
+        measures = _measure(call, contexts[session] if shares_context else 0)
+        if call.kind == "agent" and measures.context is not None:
+            contexts[session] = measures.context
+        yield call, measures
+
+
+def _measure(call: Call, previous_context: int) -> Measures:
+    usage = call.usage
+    output = usage.output_tokens or 0
+    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    if usage.input_tokens is None or not any((usage.input_tokens, output, read, written)):
+        return Measures()
+    given = usage.input_tokens - read * call.cache_in_input
+    context = given + written + read
+    return Measures(
+        context=context,
+        new_work=given + output + min(written, max(context - previous_context, 0)),
+        billable=given + output + written,
+        turn_total=context + output,
+    )
+
+
+def total(values: Iterable[int | None]) -> int | None:
+    """Sum what was recorded. If nothing was, the sum is missing, not 0."""
+    recorded = [value for value in values if value is not None]
+    return sum(recorded) if recorded else None
+
+
+def totals(rows: Iterable[Measures]) -> Measures:
+    rows = list(rows)
+    return Measures(**{name: total(getattr(row, name) for row in rows) for name in MEASURES})

@@ -1,0 +1,1 @@
+"""The store: every run's text and every analysis of it. It is private and unredacted."""

@@ -1,0 +1,146 @@
+"""What the store keeps besides `Run`s and Specs."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from transect_site.frames.tables import Identity, Tables
+from transect_site.model import Model, Verbatim
+from transect_site.problems import Code, Problem
+from transect_site.run import Usage
+from transect_site.text import count, natural_key
+
+Reason = Literal["sample", "epoch", "copy", "superseded"]
+
+_WORTH_A_NOTE: dict[Reason, tuple[Code, str]] = {
+    "copy": (Code.RUN_REPEATED, "Another log holds the same {}."),
+    "superseded": (Code.RUN_SUPERSEDED, "Another log holds a later attempt at {}."),
+}
+
+
+class LeftOut(Model):
+    """A run that a log holds and that was not taken from it."""
+
+    sample_id: str
+    epoch: int
+    reason: Reason
+
+
+class Source(Model):
+    """A file that was given as a log."""
+
+    path: Verbatim
+    """Where it was on the machine that read it. Only links to Scout's viewer may show this."""
+    name: str
+    sha256: Verbatim | None = None
+    format: str | None = None
+    total_tokens: int | None = None
+    """What its own header says."""
+
+
+class LogRecord(Model):
+    """What came of the last reading of a file."""
+
+    source: Source
+    left_out: tuple[LeftOut, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def all_problems(self) -> list[Problem]:
+        """Its problems, and notes on the runs that were left out without anyone's asking."""
+        reasons = Counter(run.reason for run in self.left_out)
+        return [*self.problems] + [
+            Problem.of(code, self.source.name, detail.format(count(reasons[reason], "run")))
+            for reason, (code, detail) in _WORTH_A_NOTE.items()
+            if reasons[reason]
+        ]
+
+
+class ScannerRecord(Model):
+    """How one scanner fared on one run."""
+
+    name: Verbatim
+    error: str | None = None
+    usage: dict[str, Usage] = {}  # noqa: RUF012 - pydantic copies defaults
+
+
+class Scan(Model):
+    """A Scout scan, which may cover many runs."""
+
+    id: Verbatim
+    folder: Verbatim
+    time: datetime
+    runs: int
+    completed: dict[Verbatim, int]
+    """The number of its runs that each scanner completed."""
+    versions: dict[str, str]
+
+
+class Analysis(Model):
+    """All that the scanners found in one run, under one Spec and one set of settings."""
+
+    id: Verbatim
+    identity: Identity
+    text: Verbatim
+    """The key of the `Run` that was scanned."""
+    spec: Verbatim
+    scan: Scan
+    scanners: tuple[ScannerRecord, ...]
+    tables: Tables
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return any(scanner.error is not None for scanner in self.scanners)
+
+
+class Entry(Model):
+    """A run, and which of its analyses the site shows."""
+
+    slug: Verbatim
+    family: Verbatim
+    """The family's name in URLs."""
+    family_name: str
+    transcript_id: Verbatim
+    sample_id: str
+    epoch: int
+    source: Source
+    recency: float
+    text: Verbatim
+    spec: Verbatim
+    analysis: Verbatim
+
+    @property
+    def folder(self) -> str:
+        """Its address from the site's root."""
+        return f"families/{self.family}/runs/{self.slug}"
+
+    def tables_of(self, analysis: Analysis) -> Tables:
+        """An analysis's tables, with the facts that can change while it stays valid."""
+        facts = {"family": self.family, "source_file": self.source.name}
+        info = analysis.tables.info.model_copy(update=facts)
+        return analysis.tables.model_copy(update={"transcript_info": (info,)})
+
+
+class Catalog(Model):
+    """The store's index. Replacing this one file is what makes a change take effect."""
+
+    format: int
+    runs: dict[Verbatim, Entry] = {}  # noqa: RUF012 - pydantic copies defaults
+    logs: tuple[LogRecord, ...] = ()
+    site: dict[str, JsonValue] = {}  # noqa: RUF012
+    """Presentation settings that were once given as arguments."""
+
+    def in_order(self) -> list[Entry]:
+        return sorted(
+            self.runs.values(),
+            key=lambda e: (
+                natural_key(e.family),
+                natural_key(e.sample_id),
+                e.epoch,
+                e.source.name,
+                e.slug,
+            ),
+        )
