@@ -1,0 +1,102 @@
+"""Reading the words and images out of Inspect's content types."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspect_ai.model import (
+    ContentData,
+    ContentDocument,
+    ContentImage,
+    ContentReasoning,
+    ContentText,
+    ContentToolUse,
+)
+
+from transect_site.run import Image, ToolUse
+from transect_site.text import well_formed
+
+_ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
+_DATA_URI = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([A-Za-z0-9+/]+={0,2})")
+
+
+@dataclass
+class Body:
+    text: str = ""
+    reasoning: str = ""
+    images: tuple[Image, ...] = ()
+    tools: list[ToolUse] = field(default_factory=list)
+    """Tools that the provider ran on its own servers."""
+
+
+class ContentReader:
+    """Resolves attachments as it goes, so that only the text that is kept is looked up."""
+
+    def __init__(self, attachments: Mapping[str, str]) -> None:
+        self._attachments = attachments
+        self.missing: set[str] = set()
+
+    def text(self, text: str) -> str:
+        if reference := _ATTACHMENT.fullmatch(text):
+            if reference[1] not in self._attachments:
+                self.missing.add(reference[1])
+                return f"[missing from the log: {text}]"
+            text = self._attachments[reference[1]]
+        return well_formed(text)
+
+    def optional(self, text: object) -> str | None:
+        return None if text is None else self.text(str(text))
+
+    def json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {well_formed(str(key)): self.json(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.json(item) for item in value]
+        return value if isinstance(value, int | float | None) else self.text(str(value))
+
+    def body(self, content: Any) -> Body:
+        """Read a message's content or a tool's result."""
+        body, said, thought = Body(), [], []
+        for part in content if isinstance(content, list) else [content]:
+            match part:
+                case str() | int() | float():
+                    said.append(self.text(str(part)))
+                case ContentText():
+                    said.append(self.text(part.text))
+                case ContentReasoning():
+                    # Redacted reasoning is ciphertext; only its summary can be read.
+                    readable = "" if part.redacted else self.text(part.reasoning)
+                    thought.append(readable or self.text(part.summary or ""))
+                case ContentImage() if image := _DATA_URI.fullmatch(self.text(part.image)):
+                    body.images += (
+                        Image.model_validate({"media_type": image[1], "base64": image[2]}),
+                    )
+                case ContentImage():
+                    where = self.text(part.image).partition(";base64,")[0]
+                    said.append(f"[image, not shown: {where}]")
+                case ContentToolUse():
+                    body.tools.append(self._server_tool(part))
+                case ContentDocument():
+                    said.append(f"[document, not shown: {self.text(part.filename)}]")
+                case ContentData():
+                    pass  # The provider's own bookkeeping.
+                case _:
+                    said.append(f"[{part.type}, not shown]")
+        body.text = "\n\n".join(filter(None, said))
+        body.reasoning = "\n\n".join(filter(None, thought))
+        return body
+
+    def _server_tool(self, use: ContentToolUse) -> ToolUse:
+        written = self.text(use.arguments)
+        try:
+            arguments = json.loads(written)
+        except ValueError:
+            arguments = written
+        return ToolUse(
+            name=self.text(use.name),
+            arguments=self.json(arguments if isinstance(arguments, dict) else {"input": written}),
+            result=self.text(use.result),
+            error=self.optional(use.error),
+        )

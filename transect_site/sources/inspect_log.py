@@ -1,0 +1,173 @@
+"""Inspect's `.eval` and `.json` logs."""
+
+import hashlib
+import json
+import re
+import uuid
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import shortuuid
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    EvalSampleSummary,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    resolve_sample_events_data,
+)
+from inspect_scout import Transcript
+
+from transect_site.names import digest, run_slug
+from transect_site.sources.base import AS_LOGGED, EXTRAS, Candidate, Extras, Log, Reader
+from transect_site.sources.scores import read_scores
+
+FORMAT = "inspect"
+
+_ZIP = b"PK\x03\x04"
+_JSON_LOG = re.compile(rb'\A(\xef\xbb\xbf)?\s*\{.*?"eval"\s*:\s*\{', re.DOTALL)
+
+
+def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
+    """List the runs of the file that starts with `head`, if it is an Inspect log."""
+    if head.startswith(_ZIP):
+        return _list_zip(path, sha256)
+    if _JSON_LOG.match(head) and b'"task"' in head:
+        header = _read_json(path)
+        samples = [(sample, sha256) for sample in header.samples or []]
+        header.samples = None
+        return _log(path, sha256, header, samples, partial(_open_json, path, header))
+    return None
+
+
+def _read_json(path: Path) -> EvalLog:
+    return read_eval_log(BytesIO(path.read_bytes().removeprefix(BOM_UTF8)), format="json")
+
+
+def _list_zip(path: Path, sha256: str) -> Log | None:
+    with ZipFile(path) as archive:
+        members = {info.filename: info for info in archive.infolist()}
+    if not members.keys() & {"header.json", "_journal/start.json"}:
+        return None
+    header = read_eval_log(path, header_only=True, format="eval")
+    samples = [
+        (summary, (info.CRC, info.file_size))
+        for summary in read_eval_log_sample_summaries(path, format="eval")
+        if (info := members.get(_member(summary.id, summary.epoch)))
+    ]
+    return _log(path, sha256, header, samples, partial(_open_zip, path, header))
+
+
+def _member(sample_id: str | int, epoch: int) -> str:
+    return f"samples/{sample_id}_epoch_{epoch}.json"
+
+
+def _log(
+    path: Path,
+    sha256: str,
+    header: EvalLog,
+    samples: list[tuple[EvalSample, Any]] | list[tuple[EvalSampleSummary, Any]],
+    open_log: Any,
+) -> Log:
+    spec = header.eval
+    # A retry keeps the task id, so it takes the place, and the address, of the failed attempt.
+    origin = digest(spec.task_id or spec.eval_id, spec.task, spec.model)
+    settings = digest(_settings(header))
+    candidates = [
+        Candidate(
+            slug=run_slug(sample.id, sample.epoch, origin),
+            origin=origin,
+            family=spec.task.rpartition("/")[2] or FORMAT,
+            sample_id=sample.id,
+            epoch=sample.epoch,
+            fingerprint=digest(settings, content),
+            recency=datetime.fromisoformat(spec.created).timestamp(),
+            scores=read_scores(sample.scores),
+        )
+        for sample, content in samples
+    ]
+    usage = header.stats.model_usage.values()
+    total = sum(used.total_tokens for used in usage) if usage else None
+    return Log(path, sha256, FORMAT, candidates, open_log, total)
+
+
+@contextmanager
+def _open_zip(path: Path, header: EvalLog) -> Iterator[Reader]:
+    # `read_eval_log` would hold every sample at once, and `read_eval_log_sample` takes five
+    # times as long as validating the member ourselves.
+    with ZipFile(path) as archive:
+
+        def read(candidate: Candidate) -> Transcript:
+            fields = json.loads(archive.read(_member(candidate.sample_id, candidate.epoch)))
+            sample = EvalSample.model_validate(fields, context=AS_LOGGED)
+            return _transcript(path, header, resolve_sample_events_data(sample))
+
+        yield read
+
+
+@contextmanager
+def _open_json(path: Path, header: EvalLog) -> Iterator[Reader]:
+    samples = {(s.id, s.epoch): s for s in _read_json(path).samples or []}
+    numbered = {(str(id), epoch) for id, epoch in samples if isinstance(id, int)}
+    for twin in numbered & samples.keys():
+        # Scout's recipe would give the sample "1" the id of the sample 1.
+        samples[twin].uuid = samples[twin].uuid or digest(header.eval.eval_id, twin)
+    yield lambda run: _transcript(path, header, samples[run.sample_id, run.epoch])
+
+
+def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
+    setup = _settings(header)
+    setup["sample"] = _recorded(sample, "description", "target", "metadata", "sandbox", "limit")
+    extras = Extras(setup, read_scores(sample.scores), sample.attachments)
+    steps = header.plan.steps
+    return Transcript.model_construct(
+        transcript_id=sample.uuid or _scout_id(header, sample),
+        source_type=FORMAT,
+        source_id=header.eval.eval_id,
+        source_uri=str(path),
+        date=sample.started_at,
+        task_set=header.eval.task,
+        task_id=str(sample.id),
+        task_repeat=sample.epoch,
+        agent=header.eval.solver or (steps[-1].solver if steps else None),
+        model=header.eval.model,
+        total_time=sample.total_time,
+        error=sample.error and sample.error.message,
+        limit=sample.limit and sample.limit.type,
+        metadata={EXTRAS: extras},
+        messages=sample.messages,
+        events=sample.events,
+    )
+
+
+def _scout_id(header: EvalLog, sample: EvalSample) -> str:
+    """The id that Scout's viewer gives a sample logged before samples had a uuid."""
+    seed = f"{header.eval.eval_id}_{sample.id}_{sample.epoch}".encode(errors="replace")
+    return shortuuid.encode(uuid.UUID(bytes=hashlib.md5(seed, usedforsecurity=False).digest()))
+
+
+def _settings(header: EvalLog) -> dict[str, Any]:
+    """What the header says of every run, leaving out all that changes as samples are added."""
+    spec = header.eval
+    model = ("model", "model_generate_config", "model_base_url", "model_args", "model_roles")
+    task = ("task", "task_version", "task_file", "task_args", "sandbox", "tags", "metadata")
+    config = spec.config.model_dump(mode="json", exclude_none=True, exclude={"limit", "sample_id"})
+    return {
+        "agent": _recorded(spec, "solver", "solver_args", *model)
+        | _recorded(header.plan, "steps", "config"),
+        "task": _recorded(spec, *task)
+        | {"dataset": spec.dataset.name, "scorers": [s.name for s in spec.scorers or []]},
+        "log": _recorded(spec, "created", "eval_id", "packages", "revision") | {"config": config},
+    }
+
+
+def _recorded(record: Any, *names: str) -> dict[str, Any]:
+    fields = record.model_dump(mode="json", include=set(names), exclude_none=True)
+    return {name: fields[name] for name in names if fields.get(name) not in (None, "", [], {})}

@@ -1,0 +1,59 @@
+"""Reading a scorer's value as a number, and deciding whether a run succeeded."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from inspect_ai import scorer
+
+from transect_site.run import Score
+from transect_site.spec import Outcome
+from transect_site.text import well_formed
+
+# Inspect's `value_to_float` has the same table, but reads anything unknown as 0.
+_GRADES = {scorer.CORRECT: 1.0, scorer.PARTIAL: 0.5, scorer.INCORRECT: 0.0, scorer.NOANSWER: 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, str):
+        value = _GRADES.get(value, _WORDS.get(value.lower(), value))
+    if isinstance(value, str | int | float):
+        with suppress(ValueError, OverflowError):
+            return float(value) if math.isfinite(float(value)) else None
+    return None
+
+
+def read_score(
+    name: str, value: object, explanation: str | None = None, success: object = None
+) -> Score:
+    """Record a value. `success` is the scorer's own verdict, where it gave one."""
+    number = _number(value)
+    if not isinstance(success, bool):
+        success = None if number is None else number > 0
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return Score(
+        scorer=well_formed(name),
+        text=well_formed(text),
+        number=number,
+        success=success,
+        explanation=explanation and well_formed(explanation),
+    )
+
+
+def read_scores(scores: Mapping[str, scorer.Score] | None) -> tuple[Score, ...]:
+    return tuple(
+        read_score(name, score.value, score.explanation, (score.metadata or {}).get("success"))
+        for name, score in (scores or {}).items()
+    )
+
+
+def outcome(scores: Sequence[Score], rule: Outcome | None) -> tuple[Score | None, bool | None]:
+    """Return the score that decides a run, and whether it succeeded. None is "unscored"."""
+    if rule is None:
+        return (scores[0], scores[0].success) if scores else (None, None)
+    score = next((score for score in scores if score.scorer == rule.scorer), None)
+    if score is None or score.number is None:
+        return score, None
+    return score, score.number >= rule.threshold

@@ -1,0 +1,88 @@
+"""Choosing which of the runs that were found to analyse."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from transect_site.problems import Code, TransectError
+from transect_site.settings import Selection
+from transect_site.sources.base import Candidate, Log
+from transect_site.sources.scores import outcome
+from transect_site.spec import Outcome
+from transect_site.store.records import LeftOut, Reason
+from transect_site.text import natural_key
+
+_MOST_CHOICES_LISTED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    log: Log
+    run: Candidate
+
+    def left_out(self, reason: Reason) -> LeftOut:
+        return LeftOut(sample_id=str(self.run.sample_id), epoch=self.run.epoch, reason=reason)
+
+
+def select(
+    logs: Sequence[Log], selection: Selection, rule: Outcome | None
+) -> tuple[list[Found], dict[Found, Reason]]:
+    """Return the chosen runs, and why each of the others is not among them."""
+    found = [Found(log, run) for log in logs for run in log.candidates]
+    latest = _latest(found)
+    rejected: dict[Found, Reason] = {
+        one: "copy" if one.run.fingerprint == kept.run.fingerprint else "superseded"
+        for one in found
+        if one is not (kept := latest[one.run.slug])
+    }
+    distinct = [one for one in found if one not in rejected]
+    sampled = _by_sample(distinct, selection)
+    chosen = _by_epoch(sampled, selection, rule)
+    rejected |= dict.fromkeys(set(sampled) - set(chosen), "epoch")
+    rejected |= dict.fromkeys(set(distinct) - set(sampled), "sample")
+    return chosen, {one: rejected[one] for one in found if one in rejected}
+
+
+def _latest(found: Iterable[Found]) -> dict[str, Found]:
+    latest: dict[str, Found] = {}
+    for one in found:
+        if one.run.recency > latest.setdefault(one.run.slug, one).run.recency:
+            latest[one.run.slug] = one
+    return latest
+
+
+def _by_sample(found: list[Found], selection: Selection) -> list[Found]:
+    ids = {str(one.run.sample_id) for one in found}
+    if unknown := [sample for sample in selection.samples if sample not in ids]:
+        detail = f"There is no such sample. The samples are {_listing(ids)}."
+        raise TransectError(Code.SAMPLE_UNKNOWN, f"sample {unknown[0]}", detail)
+    if selection.samples:
+        return [one for one in found if str(one.run.sample_id) in selection.samples]
+    if len(ids) > 1 and not selection.all_samples:
+        detail = f"They hold several samples: {_listing(ids)}."
+        raise TransectError(Code.SAMPLE_AMBIGUOUS, "the logs", detail)
+    return found
+
+
+def _by_epoch(found: list[Found], selection: Selection, rule: Outcome | None) -> list[Found]:
+    if selection.epochs == "all":
+        return found
+    if selection.epochs == "auto":
+        attempts: dict[object, list[Found]] = defaultdict(list)
+        for one in found:
+            attempts[one.run.origin, one.run.sample_id].append(one)
+        return [
+            min(group, key=lambda one: (not outcome(one.run.scores, rule)[1], one.run.epoch))
+            for group in attempts.values()
+        ]
+    epochs = {one.run.epoch for one in found}
+    if unknown := [epoch for epoch in selection.epochs if epoch not in epochs]:
+        detail = f"There is no such epoch. The epochs are {_listing(map(str, epochs))}."
+        raise TransectError(Code.SAMPLE_UNKNOWN, f"epoch {unknown[0]}", detail)
+    return [one for one in found if one.run.epoch in selection.epochs]
+
+
+def _listing(choices: Iterable[str]) -> str:
+    ordered = sorted(choices, key=natural_key)
+    more = len(ordered) - _MOST_CHOICES_LISTED
+    return ", ".join(ordered[:_MOST_CHOICES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
