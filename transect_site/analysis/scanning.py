@@ -1,0 +1,137 @@
+"""Having Scout run the scanners over stored `Run`s, and taking each run's results from it."""
+
+import contextlib
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from inspect_scout import (
+    HEAVY_COLUMNS,
+    ScanJob,
+    Scanner,
+    ScanTranscripts,
+    Status,
+    Transcript,
+    TranscriptContent,
+    TranscriptInfo,
+    Transcripts,
+    TranscriptsReader,
+    scan,
+    scan_results_arrow,
+)
+
+from transect_site.frames.tables import Tables
+from transect_site.run import Run, Usage
+from transect_site.scanners.loading import RunTranscript
+from transect_site.store.records import Scan, ScannerRecord
+
+_PACKAGES = ("transect-site", "inspect-ai", "inspect-scout")
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """What one scan made of one run."""
+
+    transcript_id: str
+    scan: Scan
+    scanners: tuple[ScannerRecord, ...]
+    tables: Tables
+
+
+class _Reader(TranscriptsReader):
+    def __init__(self, infos: Sequence[TranscriptInfo], load: Callable[[str], Run]) -> None:
+        self._infos, self._load = infos, load
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        return None
+
+    async def index(self) -> AsyncIterator[TranscriptInfo]:
+        for info in self._infos:
+            yield info
+
+    async def read(self, transcript: TranscriptInfo, content: TranscriptContent) -> Transcript:
+        return RunTranscript.of(self._load(transcript.transcript_id))
+
+    async def snapshot(self) -> ScanTranscripts:
+        locations = {info.transcript_id: info.source_uri for info in self._infos}
+        return ScanTranscripts(type="eval_log", transcript_ids=locations)
+
+
+class _Runs(Transcripts):
+    def __init__(self, reader: _Reader) -> None:
+        super().__init__()
+        self._reader = reader
+
+    def reader(self, snapshot: ScanTranscripts | None = None) -> TranscriptsReader:
+        return self._reader
+
+    @staticmethod
+    def from_snapshot(snapshot: ScanTranscripts) -> Transcripts:
+        raise NotImplementedError("A scan is never resumed: analysing again reuses finished work.")
+
+
+def scan_runs(
+    scanners: Mapping[str, Scanner[Any]],
+    infos: Sequence[TranscriptInfo],
+    load: Callable[[str], Run],
+    folder: Path,
+    at_once: int,
+) -> Iterator[Scanned]:
+    """Scan the runs that `load` gives by transcript id, holding about `at_once` in memory."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
+    with contextlib.chdir(folder):
+        status = scan(
+            ScanJob(scanners=dict(scanners), name="transect"),
+            _Runs(_Reader(infos, load)),
+            scans=str(folder),
+            model="none/none",
+            max_transcripts=at_once,
+            max_processes=1,
+            display="none",
+        )
+    rows = {name: _rows(status, name) for name in scanners}
+    completed = Counter(n for n in rows for row in rows[n].values() if row["scan_error"] is None)
+    record = Scan(
+        id=status.spec.scan_id,
+        folder=Path(status.location).name,
+        time=status.spec.timestamp,
+        runs=len(infos),
+        completed={name: completed[name] for name in scanners},
+        versions={package: version(package) for package in _PACKAGES},
+    )
+    for info in infos:
+        results = {name: rows[name].pop(info.transcript_id, None) for name in scanners}
+        values = (row["value"] for row in results.values() if row and row["scan_error"] is None)
+        yield Scanned(
+            info.transcript_id,
+            record,
+            tuple(_record(name, row) for name, row in results.items()),
+            Tables.joined(map(Tables.model_validate_json, values)),
+        )
+
+
+def _rows(status: Status, scanner: str) -> dict[str, dict[str, Any]]:
+    results = scan_results_arrow(status.location)
+    if scanner not in results.scanners:
+        return {}
+    wanted = ["transcript_id", "value", "scan_error", "scan_model_usage"]
+    batches = results.reader(scanner, exclude_columns=HEAVY_COLUMNS)
+    return {row["transcript_id"]: row for b in batches for row in b.select(wanted).to_pylist()}
+
+
+def _record(name: str, row: dict[str, Any] | None) -> ScannerRecord:
+    if row is None:
+        return ScannerRecord(name=name, error="The scan stopped before it reached this run.")
+    usage = {
+        model: Usage(**{field: used.get(field) for field in Usage.model_fields})
+        for model, used in json.loads(row["scan_model_usage"] or "{}").items()
+    }
+    return ScannerRecord(name=name, error=row["scan_error"], usage=usage)

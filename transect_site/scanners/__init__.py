@@ -1,0 +1,1 @@
+"""The built-in Scout scanners. Each reads a `Run` and returns rows of the tables."""

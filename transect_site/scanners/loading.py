@@ -1,0 +1,44 @@
+"""Handing a scanner its `Run`, and taking back its rows."""
+
+from collections.abc import AsyncIterator
+from typing import Self
+
+from inspect_scout import Loader, Result, Transcript, loader
+from pydantic import Field
+
+from transect_site.frames.tables import Tables
+from transect_site.run import Run
+from transect_site.sources.convert import to_run
+
+
+class RunTranscript(Transcript):
+    """A transcript with no content but its `Run`.
+
+    Scout copies a scanner's input into its results, so the `Run` is left out of that copy.
+    """
+
+    run: Run = Field(exclude=True, repr=False)
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(transcript_id=run.transcript_id, run=run)
+
+
+def run_of(transcript: Transcript) -> Run:
+    """The `Run` of a transcript that a scanner was given, with all its messages and events."""
+    return transcript.run if isinstance(transcript, RunTranscript) else to_run(transcript)
+
+
+@loader(messages="all", events="all")
+def whole_run() -> Loader[Transcript]:
+    """Give a scanner each transcript once, as a `Run`."""
+
+    async def load(transcript: Transcript) -> AsyncIterator[Transcript]:
+        yield RunTranscript.of(run_of(transcript))
+
+    return load
+
+
+def as_result(tables: Tables) -> Result:
+    """Return all of a run's rows as one result: one for each would load 25 times slower."""
+    return Result(value=tables.model_dump(mode="json", exclude_defaults=True))
