@@ -1,0 +1,83 @@
+// What the timeline and the spend charts share: drawing with Vega, legends, numbers, and the
+// choice of token measure.
+(() => {
+  "use strict";
+
+  const Transect = (window.Transect ??= {});
+
+  const MEASURES = {
+    new_work: "New work",
+    billable: "Billable",
+    turn_total: "Turn total",
+    context: "Context",
+  };
+
+  /** Change some of the URL's parameters, so that a link to the page keeps the view. */
+  function remember(parameters) {
+    const url = new URL(location.href);
+    for (const [name, value] of Object.entries(parameters)) {
+      if (value === null) url.searchParams.delete(name);
+      else url.searchParams.set(name, value);
+    }
+    url.search = url.search.replaceAll("%2F", "/");
+    history.replaceState(null, "", url);
+  }
+
+  /** Call back now with the chosen measure, and again whenever any selector changes it. */
+  function onMeasure(callback) {
+    const asked = new URLSearchParams(location.search).get("measure");
+    const selectors = document.querySelectorAll("select[data-measure]");
+    const choose = (measure) => {
+      selectors.forEach((selector) => (selector.value = measure));
+      callback(measure);
+    };
+    for (const selector of selectors) {
+      selector.addEventListener("change", () => {
+        remember({ measure: selector.value === "new_work" ? null : selector.value });
+        choose(selector.value);
+      });
+    }
+    choose(Object.hasOwn(MEASURES, asked) ? asked : "new_work");
+  }
+
+  /** Call back whenever an element's width has changed. */
+  function onResize(element, callback) {
+    let width = element.clientWidth;
+    new ResizeObserver(() => {
+      if (element.clientWidth && element.clientWidth !== width) {
+        width = element.clientWidth;
+        requestAnimationFrame(callback);
+      }
+    }).observe(element);
+  }
+
+  async function draw(element, spec) {
+    // `ast` makes Vega interpret its expressions, since our security policy forbids eval.
+    const options = { mode: "vega-lite", renderer: "svg", actions: false, tooltip: false, ast: true };
+    const { view } = await vegaEmbed(element, { ...spec, config: Transect.templates.config }, options);
+    return view;
+  }
+
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  }
+
+  function legendItem({ name, colour, shape, hollow }) {
+    const swatch = element("span", { className: `swatch ${shape} ${hollow ? "hollow" : ""}` });
+    swatch.style.setProperty("--colour", colour);
+    return element("li", {}, swatch, name);
+  }
+
+  /** Write 7812345 as 7.8M, as the pages do. */
+  function compact(number) {
+    for (const [unit, size] of [["B", 1e9], ["M", 1e6], ["k", 1e3]]) {
+      const scaled = number / size;
+      if (scaled >= 0.9995) return scaled.toFixed(scaled < 99.95 ? 1 : 0) + unit;
+    }
+    return String(number);
+  }
+
+  Transect.charts = { MEASURES, remember, onMeasure, onResize, draw, element, legendItem, compact };
+})();

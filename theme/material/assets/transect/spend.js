@@ -1,0 +1,67 @@
+// The bar charts of where a run's tokens went.
+(() => {
+  "use strict";
+
+  const { MEASURES, onMeasure, onResize, draw, legendItem, compact } = Transect.charts;
+  const MOST_BARS = 12;
+
+  const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
+
+  /** The largest bars, and the rest as one. A bar with nothing recorded is left out. */
+  function largest({ rows, keys }, measure) {
+    const bars = rows
+      .map((row) => ({ ...row, values: row.values[measure] }))
+      .filter((bar) => bar.values.some((value) => value !== null))
+      .sort((a, b) => sum(b.values) - sum(a.values));
+    if (bars.length <= MOST_BARS + 1) return bars;
+    const rest = bars.splice(MOST_BARS);
+    const values = keys.map((_, series) => sum(rest.map((bar) => bar.values[series])));
+    return [...bars, { name: `${rest.length} others`, href: null, values }];
+  }
+
+  function segments({ name, href, values }, keys) {
+    return keys.map(({ colour }, series) => ({
+      name,
+      href,
+      colour,
+      x0: sum(values.slice(0, series)),
+      x1: sum(values.slice(0, series + 1)),
+      sum: series === keys.length - 1 ? compact(sum(values)) : "",
+      exact: `${name}: ${sum(values).toLocaleString("en")} tokens`,
+    }));
+  }
+
+  function mount(figure) {
+    const data = Transect.run.spend[figure.dataset.spend];
+    const plot = figure.querySelector(".plot");
+    let measure, view;
+
+    async function redraw() {
+      const spec = structuredClone(Transect.templates.spend);
+      spec.layer[0].encoding.x.axis.title = `${MEASURES[measure]} (tokens)`;
+      const rows = largest(data, measure).flatMap((bar) => segments(bar, data.keys));
+      view?.finalize();
+      view = await draw(plot, {
+        ...spec,
+        width: figure.clientWidth,
+        height: (rows.length / data.keys.length) * 20,
+        autosize: { type: "fit-x", contains: "padding" },
+        datasets: { rows },
+      });
+      view.addEventListener("pointerover", (_, item) => (plot.title = item?.datum?.exact ?? ""));
+      view.addEventListener("click", (_, item) => {
+        if (item?.datum?.href) location.href = item.datum.href;
+      });
+    }
+
+    figure.querySelector(".legend").append(...data.keys.map(legendItem));
+    onResize(figure, redraw);
+    onMeasure((chosen) => {
+      measure = chosen;
+      redraw();
+    });
+  }
+
+  // The timeline is drawn first.
+  setTimeout(() => document.querySelectorAll("[data-spend]").forEach(mount));
+})();

@@ -1,0 +1,100 @@
+// From a track's columns to the rows that Vega draws for the part of the run that is in view.
+(() => {
+  "use strict";
+
+  const MOST_BARS = 600;
+  const FAINT = 0.55;
+  const SHAPES = { cross: "M-0.8,-0.8L0.8,0.8M0.8,-0.8L-0.8,0.8" };
+
+  /** The index of the last value that is at most `x`, or -1. */
+  function floorIndex(sorted, x) {
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (sorted[middle] <= x) low = middle + 1;
+      else high = middle;
+    }
+    return low - 1;
+  }
+
+  function visible({ x0, x1 }, [from, to]) {
+    const indexes = [];
+    for (let i = 0; i < x0.length && x0[i] <= to; i++) if (x1[i] >= from) indexes.push(i);
+    return indexes;
+  }
+
+  /** A track shows the chosen measure if it has it, and otherwise its only one. */
+  const heightsOf = ({ values }, measure) => values[measure] ?? Object.values(values)[0];
+
+  /** Group bars that would fall on the same few pixels, so that a long run draws quickly. */
+  function binned(indexes, x0, [from, to]) {
+    if (indexes.length <= MOST_BARS) return indexes.map((i) => [i]);
+    const bins = new Map();
+    for (const i of indexes) {
+      const bin = Math.floor(((x0[i] - from) / (to - from)) * MOST_BARS);
+      if (!bins.has(bin)) bins.set(bin, []);
+      bins.get(bin).push(i);
+    }
+    return [...bins.values()];
+  }
+
+  /** A bin is solid up to its shortest bar and faint up to its tallest, so no dip or peak is lost. */
+  function bars(track, columns, { window, measure, pixel }) {
+    // Vega cannot make a scale for no rows, as when the view holds none of this track's.
+    const unseen = { x0: window[0], x1: window[0], y0: 0, y1: 1, colour: "none", opacity: 0 };
+    if (!columns.values) return [unseen];
+    const heights = heightsOf(columns, measure);
+    const [{ colour }] = track.keys;
+    const rows = binned(visible(columns, window), columns.x0, window).flatMap((bin) => {
+      const tallest = bin.reduce((a, b) => (heights[b] > heights[a] ? b : a));
+      const least = bin.reduce((low, i) => Math.min(low, heights[i]), Infinity);
+      const x0 = columns.x0[bin[0]];
+      const end = bin.reduce((most, i) => Math.max(most, columns.x1[i]), x0 + pixel);
+      // The context persists from one turn to the next, so its bars join up.
+      const apart = track.id !== "context" && end - x0 > 5 * pixel;
+      const bar = { x0, x1: apart ? end - pixel : end, colour, target: columns.target[tallest] };
+      const solid = { ...bar, y0: 0, y1: least, opacity: 1 };
+      const faint = { ...bar, y0: least, y1: heights[tallest], opacity: FAINT };
+      return faint.y1 > least ? [solid, faint] : [solid];
+    });
+    return [unseen, ...rows];
+  }
+
+  function marks(track, columns, window, shapeOf) {
+    return visible(columns, window).map((i) => {
+      const { colour, hollow, shape } = track.keys[columns.key[i]];
+      const fill = hollow ? "var(--ts-paper)" : colour;
+      const { x0, label, target } = columns;
+      return { x0: x0[i], colour, fill, shape: SHAPES[shape] ?? shape, label: label[i], target: target[i], ...shapeOf(i) };
+    });
+  }
+
+  const rowCount = (columns) => (columns.row ?? []).reduce((most, row) => Math.max(most, row), 0) + 1;
+
+  function spans(track, columns, { window, pixel }) {
+    const rows = rowCount(columns);
+    return marks(track, columns, window, (i) => ({
+      // A little shorter than it is, so that one span does not run into the next.
+      x1: Math.max(columns.x1[i] - 2 * pixel, columns.x0[i] + pixel),
+      y0: (columns.row[i] + 0.17) / rows,
+      y1: (columns.row[i] + 0.83) / rows,
+    }));
+  }
+
+  function points(track, columns, { window }) {
+    return marks(track, columns, window, () => ({ y0: 0.5 }));
+  }
+
+  const KINDS = {
+    bars: { rows: bars, height: () => 56 },
+    spans: { rows: spans, height: (columns) => Math.min(Math.max(rowCount(columns) * 11, 16), 120) },
+    points: { rows: points, height: () => 14 },
+  };
+
+  /** The height of a turn's bar, or undefined if the track has none for it. */
+  function heightAt(columns, target, measure) {
+    return columns.values && heightsOf(columns, measure)[columns.target.indexOf(target)];
+  }
+
+  Transect.tracks = { KINDS, floorIndex, heightAt };
+})();

@@ -1,0 +1,1 @@
+"""From the store to `content/families/`: Markdown, JSON, transcript pages and downloads."""

@@ -1,0 +1,63 @@
+"""Making a tool call readable: a command as a command, an edit as a diff."""
+
+import difflib
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+from transect_site.pages.attachments import LONGEST_TEXT
+from transect_site.run import ToolUse
+
+_COMMANDS = {"cmd", "command", "code", "script", "keystrokes"}
+_EDITS = (("old_str", "new_str"), ("old_string", "new_string"), ("oldText", "newText"))
+_FITS_ON_A_LINE = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: str
+    text: str
+    form: Literal["inline", "block", "command"]
+
+
+@dataclass(frozen=True, slots=True)
+class Readable:
+    arguments: list[Argument]
+    diff: list[tuple[Literal["del", "ins", "span"], str]]
+    """Each line of an edit, with the HTML element that shows it."""
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def readable(tool: ToolUse) -> Readable:
+    rest, diff = dict(tool.arguments), []
+    for old_name, new_name in _EDITS:
+        old, new = rest.get(old_name), rest.get(new_name)
+        if isinstance(old, str) and isinstance(new, str) and len(old + new) < LONGEST_TEXT:
+            diff += _diff(old.split("\n"), new.split("\n"))
+            del rest[old_name], rest[new_name]
+    # An editor's `command` is a verb such as "view", which reads best beside its path.
+    commands = set() if "path" in rest else _COMMANDS
+    return Readable(
+        [_argument(name, as_text(v), name in commands) for name, v in rest.items()], diff
+    )
+
+
+def _argument(name: str, text: str, is_command: bool) -> Argument:
+    if is_command:
+        return Argument(name, text, "command")
+    fits = len(text) <= _FITS_ON_A_LINE and "\n" not in text
+    return Argument(name, text, "inline" if fits else "block")
+
+
+def _diff(old: list[str], new: list[str]) -> list[tuple[Literal["del", "ins", "span"], str]]:
+    lines: list[tuple[Literal["del", "ins", "span"], str]] = []
+    for change, i1, i2, j1, j2 in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if change == "equal":
+            lines += [("span", line) for line in old[i1:i2]]
+        else:
+            lines += [("del", line) for line in old[i1:i2]]
+            lines += [("ins", line) for line in new[j1:j2]]
+    return lines

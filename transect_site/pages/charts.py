@@ -1,0 +1,140 @@
+"""The Altair charts. Each is built once for a site, and a page adds its own rows by name."""
+
+from functools import cache
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+from transect_site.files import shipped
+
+_INK = "var(--ts-ink)"
+_MUTED = "var(--ts-muted)"
+_RULE = "var(--ts-rule)"
+
+_SHORT = "replace(format(datum.value, '~s'), 'G', 'B')"
+
+_ROWS = alt.NamedData("rows")
+_COLOUR = alt.Color("colour:N", scale=None)
+_FILL = alt.Fill("fill:N", scale=None)
+_STROKE = alt.Stroke("colour:N", scale=None)
+
+
+def _x(field: str, **axis: Any) -> alt.X:
+    """Every lane takes its domain from one signal, which is how they share a zoom."""
+    scale = alt.Scale(domain=alt.ExprRef("window"), nice=False, zero=False)
+    ticks: dict[str, Any] = {
+        "tickCount": alt.ExprRef("tickCount"),
+        "tickMinStep": alt.ExprRef("tickStep"),
+    }
+    bare: dict[str, Any] = {"labels": False, "ticks": False, "domain": False, "title": None}
+    return alt.X(field, type="quantitative", scale=scale, axis=alt.Axis(**ticks, **(axis or bare)))
+
+
+def _y(field: str, scale: alt.Scale, **axis: Any) -> alt.Y:
+    """The y axis carries the lane's name, in a gutter that is as wide for every lane."""
+    gutter = alt.ExprRef("gutter")
+    name: dict[str, Any] = {
+        "title": "",
+        "titleAngle": 0,
+        "titleAlign": "left",
+        "titleBaseline": "middle",
+        "titleX": alt.ExprRef("-gutter"),
+        "titleLimit": gutter,
+        "titleColor": _INK,
+        "titleFontWeight": 600,
+        "domain": False,
+        "ticks": False,
+    }
+    options = name | (axis or {"labels": False, "grid": False})
+    return alt.Y(field, type="quantitative", scale=scale, axis=alt.Axis(**options))
+
+
+def _unit_height(field: str) -> alt.Y:
+    return _y(field, alt.Scale(domain=[1, 0]))
+
+
+def _bars() -> Any:
+    heights = _y(
+        "y1",
+        alt.Scale(zero=True, nice=False),
+        tickCount=2,
+        tickMinStep=1,
+        labelExpr=_SHORT,
+        labelFlush=True,
+    )
+    return (
+        alt.Chart(_ROWS)
+        .mark_rect(clip=True, aria=False)
+        .encode(_x("x0"), alt.X2("x1"), heights, alt.Y2("y0"), _COLOUR)
+        .encode(opacity=alt.Opacity("opacity:Q", scale=None))
+    )
+
+
+def _spans() -> Any:
+    return (
+        alt.Chart(_ROWS)
+        .mark_rect(clip=True, aria=False, cornerRadius=1.5, strokeWidth=1)
+        .encode(_x("x0"), alt.X2("x1"), _unit_height("y0"), alt.Y2("y1"), _FILL, _STROKE)
+    )
+
+
+def _points() -> Any:
+    return (
+        alt.Chart(_ROWS)
+        .mark_point(size=70, strokeWidth=1.6, opacity=1, aria=False)
+        .encode(_x("x0"), _unit_height("y0"), _FILL, _STROKE, alt.Shape("shape:N", scale=None))
+    )
+
+
+def _ruler() -> Any:
+    ruler = _x("x0", title="", grid=False, labelFlush=False, labelOverlap=True, format=",~f")
+    return alt.Chart(_ROWS, height=1).mark_rule(aria=False).encode(ruler)
+
+
+def _spend() -> Any:
+    names = alt.Axis(title=None, ticks=False, domain=False, labelColor=_INK, labelLimit=170)
+    base = alt.Chart(_ROWS).encode(alt.Y("name:N", sort=None, axis=names.copy()))
+    tokens = alt.X("x0:Q", axis=alt.Axis(labelExpr=_SHORT, tickCount=5, title=""))
+    bars = base.mark_bar(height=13, aria=False).encode(tokens, alt.X2("x1"), _COLOUR)
+    sums = base.mark_text(align="left", dx=4, color=_MUTED, aria=False).encode(
+        x="x1:Q", text="sum:N"
+    )
+    return alt.layer(bars, sums)
+
+
+def _config() -> alt.Config:
+    axis = alt.AxisConfig(
+        labelColor=_MUTED,
+        titleColor=_MUTED,
+        titleFontWeight=400,
+        labelFontSize=11,
+        titleFontSize=12,
+        labelPadding=4,
+        titlePadding=6,
+        gridColor=_RULE,
+        domainColor=_MUTED,
+        tickColor=_MUTED,
+    )
+    font = "Helvetica, Arial, sans-serif"
+    view = alt.ViewConfig(stroke=None)
+    return alt.Config(axis=axis, view=view, background="transparent", font=font)
+
+
+@cache
+def chart_templates() -> dict[str, Any]:
+    charts = {"bars": _bars, "spans": _spans, "points": _points, "ruler": _ruler, "spend": _spend}
+    templates = {name: chart().to_dict() for name, chart in charts.items()}
+    for template in templates.values():
+        # A lane is not a whole chart; the page stacks those that a run has.
+        del template["$schema"], template["config"]
+    return {**templates, "config": _config().to_dict()}
+
+
+@cache
+def vega_script() -> str:
+    """Vega, Vega-Lite and vega-embed, which would otherwise come from a CDN."""
+    notices = shipped("theme/templates/vega-notices.txt").read_text(encoding="utf-8")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # The stub is wrong.
+    # Unwrapped, the bundle leaks thousands of globals.
+    return f"/*!\n{notices}*/\n(function () {{\n{bundle}\n}})();\n"

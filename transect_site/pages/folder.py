@@ -1,0 +1,76 @@
+"""A folder of generated files that knows which files are its own, and what they were made from."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from transect_site.files import sha256_of, write_atomically
+from transect_site.problems import Code, TransectError
+
+LEDGER = ".generated"
+
+File = tuple[str, str | bytes]
+"""A path within the folder, and its content."""
+
+
+class Folder:
+    """Never changes or removes a file that it did not write, or that was edited since.
+
+    The ledger has a line for each file, appended before the file is written, and a last line
+    with the key once all are. So a crash leaves no file unaccounted for, and no key.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._ledger = root / LEDGER
+        self._key: str | None = None
+        self._ours: dict[str, set[str]] = defaultdict(set)
+        for line in self._ledger.read_bytes().splitlines() if self._ledger.exists() else ():
+            with suppress(ValueError):  # A crash may have cut the line short.
+                name, value = json.loads(line)
+                self._key = value if name is None else None
+                if name is not None:
+                    self._ours[name].add(value)
+
+    def is_current(self, key: str) -> bool:
+        return self._key == key and all((self.root / name).is_file() for name in self._ours)
+
+    def fill(self, key: str, files: Iterable[File]) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        written: dict[str, str] = {}
+        with self._ledger.open("a", encoding="utf-8", buffering=1) as ledger:
+            for name, content in files:
+                data = content.encode() if isinstance(content, str) else content
+                path, written[name] = self.root / name, hashlib.sha256(data).hexdigest()
+                present = sha256_of(path) if path.is_file() else None
+                if present == written[name]:
+                    continue
+                if present is not None and present not in self._ours[name]:
+                    detail = "A generated file belongs here, but this one was written or edited."
+                    raise TransectError(Code.FILE_IN_THE_WAY, path, detail)
+                ledger.write(f"\n{json.dumps([name, written[name]])}\n")
+                write_atomically(path, data)
+        self._remove(self._ours.keys() - written.keys())
+        lines = [*sorted(written.items()), (None, key)]
+        write_atomically(self._ledger, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+
+    def clear(self) -> None:
+        self._remove(self._ours)
+        self._ledger.unlink()
+        _prune(self.root, self.root.parent.parent)
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            path = self.root / name
+            if path.is_file() and sha256_of(path) in self._ours[name]:
+                path.unlink()
+                _prune(path.parent, self.root)
+
+
+def _prune(folder: Path, top: Path) -> None:
+    while folder != top and not any(folder.iterdir()):
+        folder.rmdir()
+        folder = folder.parent

@@ -1,0 +1,73 @@
+"""Rendering the templates in `theme/templates`, so that a log's text stays text."""
+
+import json
+import string
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from transect_site.files import shipped
+from transect_site.pages import numbers
+from transect_site.text import clip, count
+
+# Escaping HTML is not enough inside a Markdown file: a line break could start a code fence or a
+# snippet, and extensions give most punctuation a meaning.
+_ENTITIES = {ord(c): f"&#{ord(c)};" for c in set(string.punctuation + "\n\t") - set(".,-/")}
+
+
+def inert(value: object) -> Markup:
+    """Text as HTML in which neither Markdown nor any extension of it can find syntax."""
+    return value if isinstance(value, Markup) else Markup(str(value).translate(_ENTITIES))
+
+
+@cache
+def _environment(markdown: bool) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(shipped("theme/templates")),
+        autoescape=True,
+        finalize=inert if markdown else None,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "amount": numbers.amount,
+        "percent": numbers.percent,
+        "duration": numbers.duration,
+        "moment": numbers.moment,
+        "clip": clip,
+        "count": count,
+    }
+    return environment
+
+
+def render_html(template: str, **context: Any) -> str:
+    return _environment(False).get_template(template).render(context)
+
+
+def render_inert(template: str, **context: Any) -> str:
+    """Render HTML or Markdown that MkDocs will read."""
+    text = _environment(True).get_template(template).render(context)
+    # Markdown would take an indented line for code. No value holds a raw line break.
+    return "\n".join(line.lstrip(" ") for line in text.split("\n")) + "\n"
+
+
+def render_page(template: str, title: str, scripts: Sequence[str] = (), **context: Any) -> str:
+    """Render a Markdown page. Its `scripts` are given from the site's root."""
+    # Material writes a page's title into its HTML as it stands.
+    meta = {"title": str(inert(title)), "generated": True, "hide": ["navigation", "toc"]}
+    meta["scripts"] = scripts
+    front = "".join(
+        f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in meta.items()
+    )
+    return f"---\n{front}---\n\n{render_inert(template, title=title, **context)}"
+
+
+def script(name: str, data: object) -> str:
+    """Data as a classic script, which is the only way that a page on file:// can load any."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return f"(window.Transect ??= {{}}).{name} = {text};\n"

@@ -1,0 +1,101 @@
+"""The kinds of lane that a timeline can have, and their rows on one axis."""
+
+import heapq
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from transect_site.pages.axes import Axis, Extent
+
+
+def target(lane: str, lane_turn: int | None) -> str:
+    """Name the turn that a click opens, as the page's URL does."""
+    return f"{lane}/{'end' if lane_turn is None else lane_turn}"
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of the legend. Its colour is any that CSS understands."""
+
+    name: str
+    colour: str
+    shape: Literal["square", "diamond", "triangle-down", "cross"] = "square"
+    hollow: bool = False
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point or a span."""
+
+    extent: Extent
+    key: Key
+    label: str
+    target: str
+    row: int = 0
+
+
+@dataclass(frozen=True)
+class Bar:
+    extent: Extent
+    target: str
+    values: Mapping[str, int | None]
+    """Its height under each measure that the track has."""
+
+
+@dataclass(frozen=True)
+class Track:
+    id: str
+    kind: Literal["bars", "spans", "points"]
+    title: str
+    rows: Callable[[Axis], Sequence[Mark] | Sequence[Bar]]
+    keys: Sequence[Key] = field(default_factory=list)
+    """Any more that its marks use are added."""
+    legend: bool = True
+    """False where the track's name says all that a legend would."""
+
+    def to_json(self, axes: Iterable[Axis]) -> dict[str, Any] | None:
+        """Rows as columns, which is a third of the size. None if there are no rows."""
+        rows = {axis.id: self.rows(axis) for axis in axes}
+        if not any(rows.values()):
+            return None
+        used = (row.key for found in rows.values() for row in found if isinstance(row, Mark))
+        keys = {key: index for index, key in enumerate(dict.fromkeys([*self.keys, *used]))}
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "title": self.title,
+            "legend": self.legend,
+            "keys": [asdict(key) for key in keys],
+            "rows": {axis: _columns(found, keys) for axis, found in rows.items()},
+        }
+
+
+def _columns(unsorted: Sequence[Any], keys: Mapping[Key, int]) -> dict[str, Any]:
+    rows = sorted(unsorted, key=lambda row: row.extent)
+    columns: dict[str, Any] = {
+        "x0": [row.extent[0] for row in rows],
+        "x1": [row.extent[1] for row in rows],
+        "target": [row.target for row in rows],
+    }
+    if rows and isinstance(rows[0], Bar):
+        columns["values"] = {name: [row.values[name] for row in rows] for name in rows[0].values}
+    else:
+        columns["key"] = [keys[row.key] for row in rows]
+        columns["label"] = [row.label for row in rows]
+        columns["row"] = [row.row for row in rows]
+    return columns
+
+
+def pack(extents: Sequence[Extent]) -> list[int]:
+    """Give each span the first row in which it overlaps no other."""
+    rows = [0] * len(extents)
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    for index in sorted(range(len(extents)), key=lambda i: extents[i][0]):
+        start, end = extents[index]
+        while busy and busy[0][0] <= start:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        rows[index] = heapq.heappop(free) if free else len(busy)
+        # A span with no length still needs a row that the next one at that place avoids.
+        heapq.heappush(busy, (max(end, start + 1e-9), rows[index]))
+    return rows

@@ -1,0 +1,63 @@
+"""The transcript of every lane, fifty turns to a page.
+
+These are HTML fragments, since Markdown would take forty times as long. The build puts each into
+the theme's shell.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from transect_site.frames.tables import Tables
+from transect_site.names import TURNS_PER_PAGE, turn_page
+from transect_site.pages.arguments import readable
+from transect_site.pages.attachments import Attachments
+from transect_site.pages.folder import File
+from transect_site.pages.links import Links, run_title
+from transect_site.pages.templating import render_html
+from transect_site.run import Lane, Placed, Run
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    turns: range
+
+    @property
+    def label(self) -> str:
+        return f"{self.turns[0]}–{self.turns[-1]}" if len(self.turns) > 1 else f"{self.turns.start}"
+
+
+def transcript_pages(run: Run, tables: Tables, links: Links, files: Attachments) -> Iterator[File]:
+    happenings: dict[tuple[str, int | None], list[Placed]] = defaultdict(list)
+    everything = (*run.calls, *run.messages, *run.loose_tools, *run.compactions, *run.interventions)
+    for item in sorted(everything, key=lambda item: item.order):
+        happenings[item.lane, item.lane_turn].append(item)
+    shared = {
+        "run": run,
+        "links": links,
+        "files": files,
+        "readable": readable,
+        "happenings": happenings,
+        "run_title": run_title(links.entry),
+        "measures": {
+            call.order: row for call, row in zip(run.calls, tables.token_timeline, strict=True)
+        },
+        "inferred": {(f.lane, f.lane_turn): f for f in tables.flushes if f.inferred},
+        "scripted": tables.info.scripted,
+        "timed": run.timed,
+        "base": "../../",
+    }
+    for lane in run.lanes:
+        pages = _pages(lane, len(run.lane_turns[lane.id]))
+        for before, page, after in zip([None, *pages], pages, [*pages[1:], None], strict=False):
+            place = {"lane": lane, "pages": pages, "page": page, "before": before, "after": after}
+            yield page.path, render_html("transcript.html", **shared, **place)
+            yield from files.drain()
+
+
+def _pages(lane: Lane, turns: int) -> list[Page]:
+    return [
+        Page(turn_page(lane.id, first), range(first, min(first + TURNS_PER_PAGE, turns)))
+        for first in range(0, max(turns, 1), TURNS_PER_PAGE)
+    ]

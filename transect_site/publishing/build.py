@@ -1,0 +1,114 @@
+"""Running MkDocs so that `site/` is replaced only by a build that succeeded."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import MkDocsException
+
+from transect_site.problems import Code, TransectError
+from transect_site.progress import Progress, silent
+from transect_site.project import Project
+from transect_site.publishing.plugin import TransectPlugin
+from transect_site.settings import SiteSettings
+from transect_site.store.disk import Store
+
+_DRAFT = ".site-draft"
+_RETIRED = ".site-old"
+
+
+@dataclass(frozen=True)
+class Built:
+    folder: Path
+
+    @property
+    def home(self) -> Path:
+        return self.folder / "index.html"
+
+
+class _Messages(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.lines: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append(record.getMessage())
+
+
+@contextmanager
+def _mkdocs_errors(project: Project) -> Iterator[None]:
+    """Turn whatever MkDocs logs on its way to failing into one problem."""
+    logger, messages = logging.getLogger("mkdocs"), _Messages()
+    propagate, logger.propagate = logger.propagate, False
+    logger.addHandler(messages)
+    try:
+        yield
+    except MkDocsException as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, TransectError):
+            cause = cause.__cause__ or cause.__context__
+        detail = "\n".join(messages.lines or [error.message])
+        raise cause or TransectError(Code.BUILD_FAILED, project.config, detail) from None
+    finally:
+        logger.removeHandler(messages)
+        logger.propagate = propagate
+
+
+def _configure(project: Project, arguments: SiteSettings, progress: Progress) -> MkDocsConfig:
+    config = load_config(str(project.config), strict=True)
+    plugin = config.plugins.get("transect")
+    if not isinstance(plugin, TransectPlugin):
+        raise TransectError(Code.BUILD_FAILED, project.config, "`plugins` must list `transect`.")
+    plugin.arguments, plugin.progress = arguments, progress
+    return config
+
+
+def build_site(project: Project, arguments: SiteSettings, progress: Progress = silent) -> Built:
+    project.require()
+    with Store(project.store).locked(), _mkdocs_errors(project):
+        config = _configure(project, arguments, progress)
+        site = Path(config.site_dir)
+        _require_ours(site)
+        draft, retired = site.with_name(_DRAFT), site.with_name(_RETIRED)
+        config.site_dir = str(draft)
+        config.plugins.on_startup(command="build", dirty=False)
+        try:
+            progress("Building the site", 0, 1)
+            build(config)
+            shutil.rmtree(retired, ignore_errors=True)
+            if site.exists():
+                site.rename(retired)
+            draft.rename(site)
+        finally:
+            config.plugins.on_shutdown()
+            shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(retired, ignore_errors=True)
+    progress("Building the site", 1, 1)
+    return Built(site)
+
+
+def update_content(project: Project, progress: Progress = silent) -> None:
+    """Write the generated content as a build would, and stop there."""
+    with _mkdocs_errors(project):
+        config = _configure(project, SiteSettings(), progress)
+        config.plugins["transect"].on_config(config)
+
+
+def serve_site(project: Project, port: int, open_page: bool) -> None:
+    from mkdocs.commands.serve import serve
+
+    project.require()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    serve(str(project.config), dev_addr=f"127.0.0.1:{port}", open_in_browser=open_page)
+
+
+def _require_ours(site: Path) -> None:
+    if site.exists() and any(site.iterdir()) and not (site / "assets/transect").is_dir():
+        detail = "The site is built into this folder, but it holds something else."
+        raise TransectError(Code.FILE_IN_THE_WAY, site, detail)
