@@ -1,0 +1,3 @@
+from transect_site.cli import main
+
+main()

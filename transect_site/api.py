@@ -1,0 +1,204 @@
+"""The Python API: `transect()`, `load()` and `render()`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from transect_site.frames.projection import to_arrow, to_pandas
+from transect_site.frames.tables import ROW_TYPES
+from transect_site.names import family_slug
+from transect_site.problems import Code, Problem, TransectError
+from transect_site.project import Project
+from transect_site.publishing.build import build_site
+from transect_site.run import Run
+from transect_site.settings import AnalysisSettings, Selection, SiteSettings
+from transect_site.spec import Spec, load_spec
+from transect_site.store.disk import Store
+from transect_site.store.records import Entry
+from transect_site.text import count
+
+PathName = str | PathLike[str]
+
+
+@dataclass(repr=False)
+class TransectResults:
+    """The analyses of some runs. Each table is also an attribute: `results.token_timeline`.
+
+    The tables come straight from the store, so their text is not redacted.
+    """
+
+    project: Path
+    """The project's folder."""
+    _entries: list[Entry]
+    problems: list[Problem] = field(default_factory=list)
+    """What went wrong, or deserves a note, in making these results."""
+    report: Path | None = None
+    """The site's home page, once it has been rendered."""
+    layer_frames: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Custom layers' tables, by layer name."""
+    turn_tags: pd.DataFrame | None = None
+    """Custom layers' tags for each turn, where a layer gives any."""
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """The built-in tables, by name."""
+        return dict(self._frames)
+
+    def run(self, name: str) -> Run:
+        """The turns and events of a run, by the name in the tables' `run` column."""
+        entry = {entry.slug: entry for entry in self._entries}[name]
+        return self._store.run(entry.slug, entry.text)
+
+    @property
+    def _store(self) -> Store:
+        return Store(Project(self.project).store)
+
+    @cached_property
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        analyses = ((e, self._store.analysis(e.slug, e.analysis)) for e in self._entries)
+        tables = to_arrow((found.identity, entry.tables_of(found)) for entry, found in analyses)
+        return {name: to_pandas(table) for name, table in tables.items()}
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in ROW_TYPES:
+            raise AttributeError(f"TransectResults has no attribute or table {name!r}")
+        return self._frames[name]
+
+    def __repr__(self) -> str:
+        return f"<TransectResults: {count(len(self._entries), 'run')} in {self.project}>"
+
+    def _repr_html_(self) -> str:
+        shown = [
+            "family",
+            "sample_id",
+            "epoch",
+            "model",
+            "success",
+            "turns",
+            "subagents",
+            "new_work",
+        ]
+        return f"<p>{escape(repr(self))}</p>{self.transcript_info[shown].to_html(max_rows=20)}"
+
+
+def transect(
+    logs: PathName | Sequence[PathName],
+    spec: Spec | PathName | None = None,
+    *,
+    project: PathName = ".",
+    family: str | None = None,
+    sample: str | int | None = None,
+    all_samples: bool = False,
+    epochs: int | Sequence[int] | Literal["all", "auto"] | None = None,
+    section_order: Sequence[str] | None = None,
+    sensitivity: str | None = None,
+    viewer: bool | str | None = None,
+) -> TransectResults:
+    """Analyse logs into a project, build its site, and return the tables.
+
+    Args:
+        logs: Log files, folders of them, or both.
+        spec: A Spec, its file, or the name of a bundled one.
+        project: The project's folder, which is made if need be.
+        family: The family's name, if not the Spec's or the task's.
+        sample: The sample to take. Logs with several need this or `all_samples`.
+        all_samples: Take every sample.
+        epochs: By default, each sample's earliest success, or else its earliest epoch.
+        section_order: As for `render`.
+        sensitivity: As for `render`.
+        viewer: As for `render`.
+
+    Raises:
+        TransectError: If nothing could be analysed, or a scanner failed. What succeeded is
+            in the store and on the site all the same.
+    """
+    from transect_site.analysis import analyze  # Scout takes seconds to import.
+
+    look = SiteSettings.checked(section_order=section_order, sensitivity=sensitivity, viewer=viewer)
+    settings = AnalysisSettings.checked(
+        selection=Selection.checked(
+            samples=() if sample is None else (str(sample),),
+            all_samples=all_samples,
+            epochs="auto" if epochs is None else epochs,
+        ),
+        spec=spec if spec is None or isinstance(spec, Spec) else load_spec(spec),
+        family=family,
+    )
+    paths = [logs] if isinstance(logs, str | PathLike) else logs
+    where = Project.at(project)
+    summary = analyze(where, [Path(path).expanduser() for path in paths], settings)
+    results = TransectResults(where.root, summary.entries, summary.problems)
+    if summary.entries:
+        results.report = build_site(where, look).home
+    serious = [problem for problem in summary.problems if problem.code.level != "note"]
+    fatal = [problem for problem in serious if problem.code.level == "error" or not summary.entries]
+    if fatal:
+        raise TransectError(fatal[0].code, fatal[0].place, fatal[0].detail)
+    for problem in serious:
+        warnings.warn(str(problem), stacklevel=2)
+    return results
+
+
+def load(project: PathName = ".", *, family: str | None = None) -> TransectResults:
+    """Read stored results back, with no log and no model.
+
+    Args:
+        project: A project or its `store/`, for the analyses that its site shows; or one scan's
+            folder in `store/scans/`, for the analyses that this scan made.
+        family: Take only this family's runs.
+    """
+    path = Path(project).expanduser().resolve()
+    root = next((r for r in (path, *path.parents[:3]) if _holds(Project(r), path)), None)
+    if root is None:
+        raise TransectError(Code.NO_PROJECT, path, "There is no store here.")
+    store = Store(Project(root).store)
+    entries = store.catalog().in_order()
+    if path.parent == store.scans:
+        entries = [
+            entry.model_copy(update={"analysis": found.id, "text": found.text, "spec": found.spec})
+            for entry in entries
+            for found in store.analyses(entry.slug)
+            if found.scan.folder == path.name and found.tables.transcript_info
+        ]
+    if family is not None:
+        families = sorted({entry.family for entry in entries})
+        if family_slug(family) not in families:
+            detail = f"There is no family {family}, only {', '.join(families)}."
+            raise TransectError(Code.SETTING_INVALID, "family", detail)
+        entries = [entry for entry in entries if entry.family == family_slug(family)]
+    return TransectResults(root, entries)
+
+
+def _holds(project: Project, path: Path) -> bool:
+    inside = path == project.root or (path.exists() and path.is_relative_to(project.store))
+    return inside and Store(project.store).exists()
+
+
+def render(
+    results: TransectResults | PathName = ".",
+    *,
+    section_order: Sequence[str] | None = None,
+    sensitivity: str | None = None,
+    viewer: bool | str | None = None,
+) -> Path:
+    """Build a project's whole site from its store, and return the home page.
+
+    Args:
+        results: Results from that project, or its folder.
+        section_order: Sections of a run's page to put first. Later builds remember it.
+        sensitivity: A protective marking for every page. Later builds remember it; "" removes it.
+        viewer: Link turns into a running `scout view`: True, or the viewer's address. These
+            links hold local paths, so they last for this build only.
+    """
+    look = SiteSettings.checked(section_order=section_order, sensitivity=sensitivity, viewer=viewer)
+    results = results if isinstance(results, TransectResults) else load(results)
+    project = Project(results.project)
+    project.init()
+    results.report = build_site(project, look).home
+    return results.report

@@ -1,0 +1,220 @@
+"""Running the story as a real Inspect evaluation: real agents, tools, compaction and approval."""
+
+import shutil
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import anyio
+import inspect_ai
+from inspect_ai import Task
+from inspect_ai.agent import Agent, AgentState, as_solver, as_tool, react
+from inspect_ai.approval import Approval, ApprovalPolicy, Approver, approver, auto_approver
+from inspect_ai.dataset import Sample
+from inspect_ai.model import (
+    ChatCompletionChoice,
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageUser,
+    CompactionSummary,
+    Content,
+    ContentReasoning,
+    ContentText,
+    Model,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+)
+from inspect_ai.scorer import includes
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import ToolCall, ToolDef, ToolError, ToolInfo, ToolParam, ToolParams
+
+from transect_site.demo.material import BRIEF
+from transect_site.demo.script import Action, Step
+from transect_site.demo.story import Plot, story
+from transect_site.progress import Progress
+
+_PLOTS = {
+    "team": (Plot(True, True, True), Plot(True, False, True), Plot(True, False, False)),
+    "solo": (Plot(False, False, False), Plot(False, True, True), Plot(False, True, False)),
+}
+_TOOLS = {
+    "bash": ("cmd",),
+    "read_file": ("path",),
+    "write_file": ("path", "content"),
+    "edit_file": ("path", "old_str", "new_str"),
+    "search_papers": ("query",),
+    "fetch_paper": ("arxiv_id",),
+    "request_gpus": ("reason",),
+}
+_COMPACT_AT_TOKENS = 7_000
+_CHARACTERS_PER_TOKEN = 4
+
+
+def write_logs(folder: Path, progress: Progress) -> Path:
+    """Evaluate both set-ups into `folder`, unless that has been done."""
+    if folder.exists():
+        return folder
+    draft = folder.with_name(f".{folder.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    for done, (name, plots) in enumerate(_PLOTS.items()):
+        progress("Playing the demo", done, len(_PLOTS))
+        stage = _Stage(plots)
+        task = Task(
+            name="calibration_study",
+            dataset=[Sample(BRIEF, target="clean validation data", id="label-smoothing")],
+            setup=_raise_curtain(stage),
+            solver=as_solver(_lead(name, stage)),
+            scorer=includes(),
+            epochs=len(plots),
+            approval=[
+                ApprovalPolicy(_operator(), "request_gpus"),
+                ApprovalPolicy(auto_approver(), "*"),
+            ],
+        )
+        options: dict[str, Any] = {"max_samples": 1, "display": "none", "ctl_server": False}
+        (log,) = inspect_ai.eval(task, model=stage.model(name), log_dir=str(draft), **options)
+        if log.error:
+            raise RuntimeError(log.error.traceback)
+    draft.rename(folder)
+    return folder
+
+
+async def _count_tokens(text: str) -> int:
+    return len(text) // _CHARACTERS_PER_TOKEN + 1
+
+
+def _size(message: ChatMessage) -> int:
+    calls = message.tool_calls if isinstance(message, ChatMessageAssistant) else None
+    error = getattr(message, "error", None)
+    return len(f"{message.content}{calls or ''}{error or ''}") // _CHARACTERS_PER_TOKEN
+
+
+@dataclass
+class _Part:
+    """One agent's place in its script."""
+
+    steps: deque[Step]
+    played: list[Step] = field(default_factory=list)
+    cached: int = 0
+
+
+class _Stage:
+    """Plays one epoch at a time, as the model and as every tool."""
+
+    def __init__(self, plots: Sequence[Plot]) -> None:
+        self.plots = plots
+        self.parts: dict[str, _Part] = {}
+        self.answers: dict[tuple[str, ...], Action] = {}
+        self.calls = 0
+
+    def begin(self, epoch: int) -> None:
+        self.parts = {BRIEF: _Part(deque(story(self.plots[epoch - 1])))}
+
+    def model(self, name: str) -> Model:
+        model = get_model(f"mockllm/{name}", custom_outputs=self.reply, memoize=False)
+        # The mock model would download a tokenizer to count with.
+        model.api.count_text_tokens = _count_tokens  # type: ignore[method-assign]
+        return model
+
+    async def reply(
+        self, messages: list[ChatMessage], tools: list[ToolInfo], *_: Any
+    ) -> ModelOutput:
+        part = self.parts[next(m.text for m in messages if m.source == "input")]
+        # Only the summariser is offered no tools.
+        message = self._play(part) if tools else _summary(part)
+        await anyio.sleep(0.01)  # Long enough for parallel agents to interleave.
+        context, output = 600 + sum(map(_size, messages)), _size(message)
+        read = part.cached if part.cached < context else 0
+        part.cached = context if tools else 0
+        usage = ModelUsage(
+            input_tokens=3,
+            output_tokens=output,
+            total_tokens=context + output + 3,
+            input_tokens_cache_read=read,
+            input_tokens_cache_write=context - read,
+        )
+        return ModelOutput(choices=[ChatCompletionChoice(message=message)], usage=usage)
+
+    def _play(self, part: _Part) -> ChatMessageAssistant:
+        turn = part.steps.popleft()
+        part.played.append(turn)
+        calls = []
+        for action in turn.actions:
+            self.calls += 1
+            calls.append(ToolCall(f"call-{self.calls}", action.tool, action.arguments))
+            self.answers[action.tool, *action.arguments.values()] = action
+            if action.script:
+                self.parts[action.arguments["input"]] = _Part(deque(action.script))
+        content: list[Content] = [ContentReasoning(reasoning=turn.thought)] if turn.thought else []
+        content += [ContentText(text=turn.text)] if turn.text else []
+        return ChatMessageAssistant(content=content, tool_calls=calls)
+
+    def tool(self, name: str) -> ToolDef:
+        async def execute(**kwargs: Any) -> str:
+            action = self.answers[name, *(kwargs[key] for key in _TOOLS[name])]
+            if action.fails:
+                raise ToolError(action.result)
+            return action.result
+
+        properties = {key: ToolParam(type="string", description=key) for key in _TOOLS[name]}
+        parameters = ToolParams(properties=properties, required=list(properties))
+        return ToolDef(execute, name, name.replace("_", " "), parameters)
+
+    async def after_turn(self, state: AgentState) -> AgentState:
+        if message := self.parts[BRIEF].played[-1].operator:
+            state.messages.append(ChatMessageUser(content=message, source="operator"))
+        return state
+
+
+def _summary(part: _Part) -> ChatMessageAssistant:
+    recent = [turn.text for turn in part.played if turn.text][-8:]
+    return ChatMessageAssistant(content="\n- ".join(["My most recent steps:", *recent]))
+
+
+@solver
+def _raise_curtain(stage: Any) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        stage.begin(state.epoch)
+        return state
+
+    return solve
+
+
+@approver(name="human")
+def _operator() -> Approver:
+    """Stands in for Inspect's human approver, which would wait at a prompt."""
+
+    async def approve(message: str, call: ToolCall, view: Any, history: Any) -> Approval:
+        return Approval(decision="approve", explanation="Fine, but release them when you are done.")
+
+    return approve
+
+
+def _lead(name: str, stage: _Stage) -> Agent:
+    tools = [stage.tool(tool) for tool in _TOOLS]
+
+    def helper(role: str, *helpers: ToolDef) -> ToolDef:
+        agent = react(
+            name=role,
+            description=f"The team's {role}.",
+            prompt=f"You are the {role} in a research team.",
+            tools=[*tools, *helpers],
+        )
+        return ToolDef(as_tool(agent), parallel=True)
+
+    team = [
+        helper("surveyor"),
+        helper("runner", helper("debugger")),
+        helper("writer"),
+        helper("reviewer", helper("librarian")),
+    ]
+    return react(
+        name=name,
+        prompt="You are a careful machine-learning researcher.",
+        tools=[*tools, *(team if name == "team" else ())],
+        on_continue=stage.after_turn,
+        compaction=CompactionSummary(threshold=_COMPACT_AT_TOKENS, memory=False),
+    )
