@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from transect_site import transect
+
+from support import cli, write_log
+
+
+@pytest.fixture
+def project(tmp_path):
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def analysed(tmp_path, project):
+    """Write samples as a log, and return what `transect()` makes of all of them."""
+
+    def analyse(*samples, spec=None, suffix=".eval", **settings):
+        log = write_log(tmp_path / f"log{suffix}", *samples)
+        return transect(log, spec, project=project, all_samples=True, epochs="all", **settings)
+
+    return analyse
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    project = tmp_path_factory.mktemp("demo")
+    result = cli("demo", "--project", project)
+    assert result.exit_code == 0, result.output
+    return project
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The demo takes a while, so keep the tests that share it in one worker."""
+    for item in items:
+        if "demo" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("demo"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_data_folders(tmp_path_factory):
+    """Keep Inspect's and Scout's own files out of the developer's home."""
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(XDG_DATA_HOME=str(home / "data"), INSPECT_CACHE_DIR=str(home / "cache"))

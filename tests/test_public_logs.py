@@ -1,0 +1,70 @@
+"""Other people's logs, against counts that were taken from the raw files."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pandas as pd
+
+from support import SHARED, broken_links, cli, needs_shared
+
+pytestmark = needs_shared
+
+
+def tables(project, name):
+    return pd.concat(map(pd.read_parquet, project.glob(f"site/families/*/data/{name}.parquet")))
+
+
+def test_the_corpus_matches_its_expected_counts(project):
+    corpus, formats = SHARED / "corpus", ("inspect", "openclaw")
+    assert cli("report", *(corpus / name for name in formats), "--project", project).exit_code == 0
+    runs = pd.DataFrame(json.loads((project / "site/runs.json").read_text()))
+    calls, subagents, flushes = (
+        tables(project, n) for n in ("token_timeline", "subagents", "flushes")
+    )
+    with (corpus / "EXPECTED.tsv").open() as file:
+        expected = {
+            row.pop("path").rpartition("/")[2]: [int(n) for n in list(row.values())]
+            for row in csv.DictReader(file, delimiter="\t")
+            if row["path"].startswith(formats)
+        }
+
+    def counts(name):
+        ids = runs.transcript_id[runs.source_file == name]
+        turns = calls[calls.transcript_id.isin(ids) & (calls.kind == "agent")]
+        return [
+            len(ids),
+            (turns.lane == "main").sum(),
+            (turns.lane != "main").sum(),
+            subagents.transcript_id.isin(ids).sum(),
+            (flushes.transcript_id.isin(ids) & ~flushes.inferred).sum(),
+            turns.output_tokens.sum(),
+            turns.turn_total.sum(),
+        ]
+
+    assert len(expected) == 15
+    assert {name: counts(name) for name in expected} == expected
+    assert broken_links(project / "site") == []
+
+
+def test_a_run_of_the_papers_size_matches_its_truth_file(tmp_path, project):
+    log = tmp_path / "run.eval"
+    subprocess.run([sys.executable, SHARED / "bench/make_run.py", "--out", log], check=True)
+    (truth,) = json.loads(log.with_suffix(".truth.json").read_text())["samples"]
+    assert cli("report", log, "--project", project).exit_code == 0
+    calls = tables(project, "token_timeline")
+    group = calls.kind.where(
+        calls.kind != "agent", calls.lane.eq("main").map({True: "orchestrator", False: "subagent"})
+    )
+    assert group.value_counts().to_dict() == truth["model_calls"]
+    assert (
+        calls.groupby(group)[list(truth["tokens"])].sum().to_dict("index")
+        == truth["tokens_by_lane"]
+    )
+    subagents = tables(project, "subagents")
+    found = list(zip(subagents.agent_span_id, subagents.name, subagents.turns, strict=True))
+    assert found == [(sub["span_id"], sub["role"], sub["turns"]) for sub in truth["subagents"]]
+    assert subagents.task.notna().all()
+    assert list(tables(project, "interventions").turn) == truth["operator_before_orchestrator_turn"]
+    assert list(tables(project, "flushes").turn) == truth["compaction_before_orchestrator_turn"]
