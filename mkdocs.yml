@@ -1,0 +1,40 @@
+site_name: Transect Site
+docs_dir: content
+
+theme:
+  name: material
+  features: [navigation.tabs, content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
+
+plugins:
+  - transect
+
+markdown_extensions:
+  - toc: { permalink: true }
+  - pymdownx.superfences
+
+validation:
+  anchors: warn
+  omitted_files: warn
+
+nav:
+  - index.md
+  - Manual:
+      - manual/tutorial.md
+      - manual/reading.md
+      - manual/logs.md
+      - manual/specs.md
+      - manual/site.md
+      - manual/python.md
+      - manual/problems.md
+      - manual/architecture.md
