@@ -106,6 +106,18 @@ class Code(StrEnum):
         "The four measures count them once; the raw usage fields are as logged.",
         "Nothing to do.",
     )
+    CALLS_REPLAYED = (
+        "calls-replayed",
+        "note",
+        "Their tokens are counted as first logged, though this run did not spend them again.",
+        "Allow for that if you quote a cost.",
+    )
+    SAMPLE_RETRIED = (
+        "sample-retried",
+        "note",
+        "Only the last attempt is shown and counted.",
+        "Read the earlier ones with `inspect view`.",
+    )
     SAMPLE_UNKNOWN = (
         "sample-unknown",
         "error",
@@ -147,6 +159,49 @@ class Code(StrEnum):
         "error",
         "Its results for this run are missing.",
         "Run the command again; finished work is reused.",
+    )
+    JUDGE_UNAVAILABLE = (
+        "judge-unavailable",
+        "error",
+        "No judge was called.",
+        "Check the model's name, set its key and install its SDK, or judge with `rules`.",
+    )
+    RUBRIC_TOO_LONG = (
+        "rubric-too-long",
+        "error",
+        "No judge was called.",
+        "Shorten the Spec's context and descriptions, or choose a judge with a larger window.",
+    )
+    NOT_CONFIRMED = (
+        "not-confirmed",
+        "error",
+        "No judge was called.",
+        "Pass `--yes` to go ahead, or choose fewer runs.",
+    )
+    JUDGE_CALLS_FAILED = (
+        "judge-calls-failed",
+        "warning",
+        "Each cost one member its answer on one request; the audit page lists them.",
+        "Run the command again to retry errors. `--fresh` asks everything anew.",
+    )
+    JUDGING_FAILED = (
+        "judging-failed",
+        "error",
+        "It has no labels from a model, and any earlier analysis of it is still shown.",
+        "Check the judge's name, key and address, and run the command again. For refusals and "
+        "unusable replies, choose another judge or pass `--fresh`.",
+    )
+    JUDGEMENTS_KEPT = (
+        "judgements-kept",
+        "warning",
+        "The site still shows the run as it was when it was judged.",
+        "Pass `--judge` to bring it up to date; replies about unchanged turns are reused.",
+    )
+    JUDGEMENTS_SET_ASIDE = (
+        "judgements-set-aside",
+        "warning",
+        "The site shows the run without labels. The old ones stay in the store.",
+        "Pass `--judge` to label it under the new Spec.",
     )
     NO_PROJECT = (
         "no-project",

@@ -43,6 +43,23 @@ class ToolUse(Model):
     spawned: tuple[Verbatim, ...] = ()
     """The lanes that it started."""
 
+    @property
+    def path(self) -> str | None:
+        """The file that it names, under any of the usual argument names."""
+        return self._first("path", "file_path", "file", "filename")
+
+    @property
+    def command(self) -> str | None:
+        """The command or code that it runs. An editor's `command`, such as "view", is none."""
+        if self.path:
+            return None
+        shell = ("input",) if "bash" in self.name else ()
+        return self._first("cmd", "command", "code", "script", "keystrokes", *shell)
+
+    def _first(self, *names: str) -> str | None:
+        values = (self.arguments.get(name) for name in names)
+        return next((value for value in values if isinstance(value, str) and value), None)
+
 
 class Placed(Model):
     """Something that happened in a lane.
@@ -84,7 +101,8 @@ class Call(Placed):
 class Message(Placed):
     """A message that no recorded call produced, and that is no intervention."""
 
-    role: Literal["system", "user", "assistant", "tool"]
+    role: Literal["system", "user", "assistant", "tool", "alternative"]
+    """An `alternative` is a further choice that the following call returned."""
     text: str
     images: tuple[Image, ...] = ()
 

@@ -1,5 +1,6 @@
 """Small operations on text that every stage shares."""
 
+import json
 import re
 
 _WHITESPACE = re.compile(r"\s+")
@@ -41,6 +42,11 @@ def clip(text: str, limit: int) -> str:
         return line
     words, space, _ = line[:limit].rpartition(" ")
     return (words if space else line[: limit - 1]) + "…"
+
+
+def as_text(value: object) -> str:
+    """A string as it is, and any other JSON value written out."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def natural_key(text: str) -> list[str]:

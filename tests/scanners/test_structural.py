@@ -167,3 +167,14 @@ def test_scout_runs_the_scanners_and_can_read_their_results(
         "human_intervention",
         "eval_setup",
     }
+
+
+def test_an_approver_who_changes_a_call_is_shown_with_what_ran(analysed):
+    asked, ran = ToolCall("c", "rm", {"path": "/"}), ToolCall("c", "rm", {"path": "tmp"})
+    lead = Agent().says()
+    lead.record(
+        ApprovalEvent, message="", call=asked, modified=ran, approver="human", decision="modify"
+    )
+    assert rows(analysed(lead).interventions, "content") == [
+        'modify rm\nIt ran with {"path": "tmp"}'
+    ]

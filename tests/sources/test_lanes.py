@@ -3,7 +3,8 @@
 import json
 
 from inspect_ai.event import StepEvent, ToolEvent
-from inspect_ai.model import ChatMessageTool
+from inspect_ai.log import EvalRetryError
+from inspect_ai.model import ChatMessageAssistant, ChatMessageTool
 from inspect_ai.tool import ToolCall
 
 from transect_site import transect
@@ -150,3 +151,47 @@ def test_a_run_with_no_model_call_still_shows_its_messages(analysed, project):
     results = analysed(Agent("Ask the outside agent."))
     assert rows(results.transcript_info, "turns", "new_work") == [(0, None)]
     assert "Ask the outside agent." in words(soup(run_folders(project)[0] / "turns/main/0.html"))
+
+
+def test_parallel_subtasks_are_lanes_and_a_resumed_conversation_keeps_its_session(analysed):
+    lead = Agent().says("", usage(5000, 1))
+    first, second = lead.opens("helper", "subtask"), lead.opens("helper", "subtask")
+    first.uses()
+    second.says().ends()
+    first.ends()
+    lead.opens("worker", task="Other work.").says("", usage(50, 1)).ends()
+    results = analysed(lead.says("", usage(5100, 1)))
+    assert rows(results.token_timeline, "lane", "session") == [
+        ("main", "main"),
+        ("helper-1", "helper-1"),
+        ("helper-2", "helper-2"),
+        ("main", "main:1"),
+        ("main", "main"),
+    ]
+
+
+def test_all_that_a_model_was_shown_reaches_the_transcript_once(analysed):
+    lead = Agent("First wording.").says("Reply.")
+    lead.messages[0] = lead.messages[0].model_copy(update={"content": "Second wording."})
+    lead.messages.append(ChatMessageAssistant(content="A prefill."))
+    results = analysed(lead.says().says())
+    run = results.run(results.transcript_info.run[0])
+    assert [(message.lane_turn, message.text) for message in run.messages] == [
+        (0, "First wording."),
+        (1, "Second wording."),
+        (1, "A prefill."),
+    ]
+
+
+def test_a_subagents_task_is_what_it_was_told_not_its_tools_argument(analysed):
+    lead = Agent()
+    (child,) = lead.spawns(research="cats")
+    child.messages.clear()
+    child.hears("Write all you know about cats.", "input").says()
+    assert rows(analysed(lead).subagents, "task") == ["Write all you know about cats."]
+
+
+def test_replayed_calls_and_restarts_are_noted(analysed):
+    earlier = EvalRetryError(message="Boom", traceback="", traceback_ansi="")
+    results = analysed(Agent().says(cache="read").sample(error_retries=[earlier]))
+    assert [problem.code for problem in results.problems] == ["sample-retried", "calls-replayed"]

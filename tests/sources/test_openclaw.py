@@ -210,3 +210,21 @@ def test_a_file_cut_mid_line_keeps_its_whole_lines_and_its_address(tmp_path, pro
         results = transect(grown, project=project)
     assert rows(results.transcript_info, "run", "turns") == [(address, 2)]
     assert "The run is incomplete" in words(soup(run_folders(project)[0] / "index.html"))
+
+
+def test_a_persons_first_message_is_no_task_once_work_has_begun(read):
+    results = read(
+        sent("Stop", 2), snap(user("Tidy up", 0), reply("a", 1), user("Stop", 2), reply("b", 3))
+    )
+    assert rows(results.transcript_info, "task_prompt") == ["Tidy up"]
+    assert rows(results.interventions, "turn", "content") == [(1, "Stop")]
+
+
+def test_the_same_words_in_answer_to_a_new_message_are_a_turn(read):
+    results = read(snap(reply("OK", 1, responseId="r"), user("Again", 2), reply("OK", 3)))
+    assert rows(results.token_timeline, "turn") == [0, 1]
+
+
+def test_a_message_that_no_turn_answered_is_still_shown(read, project):
+    read(snap(reply("a", 1)), snap(reply("b", 2), user("One more thing", 3), session=CHILD))
+    assert "One more thing" in words(soup(run_folders(project)[0] / "turns/subagent-1/0.html"))

@@ -26,8 +26,10 @@ from inspect_ai.log import (
 from inspect_scout import Transcript
 
 from transect_site.names import digest, run_slug
+from transect_site.problems import Code, Problem
 from transect_site.sources.base import AS_LOGGED, EXTRAS, Candidate, Extras, Log, Reader
 from transect_site.sources.scores import read_scores
+from transect_site.text import clip, count
 
 FORMAT = "inspect"
 
@@ -125,7 +127,12 @@ def _open_json(path: Path, header: EvalLog) -> Iterator[Reader]:
 def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
     setup = _settings(header)
     setup["sample"] = _recorded(sample, "description", "target", "metadata", "sandbox", "limit")
-    extras = Extras(setup, read_scores(sample.scores), sample.attachments)
+    problems = []
+    if retries := sample.error_retries:
+        errors, last = count(len(retries), "error"), clip(retries[-1].message, 200)
+        detail = f"It was restarted after {errors}: {last}."
+        problems.append(Problem.of(Code.SAMPLE_RETRIED, path.name, detail))
+    extras = Extras(setup, read_scores(sample.scores), sample.attachments, tuple(problems))
     steps = header.plan.steps
     return Transcript.model_construct(
         transcript_id=sample.uuid or _scout_id(header, sample),

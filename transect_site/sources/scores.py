@@ -1,6 +1,5 @@
 """Reading a scorer's value as a number, and deciding whether a run succeeded."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from inspect_ai import scorer
 
 from transect_site.run import Score
 from transect_site.spec import Outcome
-from transect_site.text import well_formed
+from transect_site.text import as_text, well_formed
 
 # Inspect's `value_to_float` has the same table, but reads anything unknown as 0.
 _GRADES = {scorer.CORRECT: 1.0, scorer.PARTIAL: 0.5, scorer.INCORRECT: 0.0, scorer.NOANSWER: 0.0}
@@ -32,10 +31,9 @@ def read_score(
     number = _number(value)
     if not isinstance(success, bool):
         success = None if number is None else number > 0
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return Score(
         scorer=well_formed(name),
-        text=well_formed(text),
+        text=well_formed(as_text(value)),
         number=number,
         success=success,
         explanation=explanation and well_formed(explanation),

@@ -2,8 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from inspect_ai.model import ChatMessage
+
+from transect_site.sources.convert.content import ContentReader
+
+
+def head(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
+    """The messages before the first of the assistant's, if there is one."""
+    return messages[: next((i for i, m in enumerate(messages) if m.role == "assistant"), 0)]
 
 
 def tail(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
@@ -15,44 +23,65 @@ def tail(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
 
 
 class Conversation:
-    """What one lane has been shown so far."""
+    """What one lane has been shown and has said so far."""
 
-    def __init__(self, parent: "Conversation | None" = None) -> None:
-        # After a handoff, the child's input starts with the parent's history.
-        self._latest: Sequence[ChatMessage] = parent._latest if parent else ()
-        self._ids = {message.id for message in self._latest if message.role != "system"}
+    def __init__(self, read: ContentReader, parent: "Conversation | None" = None) -> None:
+        self._read = read
+        self._latest: Sequence[ChatMessage] = ()
+        self._texts: dict[str | None, str] = {}
+        """Of system and user messages, by id. A prompt may be edited under the same id."""
+        self._replies: set[str] = set()
+        self._reply_ids: set[str] = set()
+        self._objects: set[int] = set()
         self.started = False
+        if parent:
+            # After a handoff, the child's input starts with the parent's history.
+            self._latest, self._replies = parent._latest, set(parent._replies)
+            self._texts = {m.id: self._text(m) for m in self._latest if m.role == "user"}
 
-    def has_seen(self, message: ChatMessage) -> bool:
-        return message.id is not None and message.id in self._ids
+    def _text(self, message: ChatMessage) -> str:
+        return self._read.body(message.content).text
+
+    def said(self, reply: ChatMessage) -> None:
+        self._replies.add(self._text(reply))
+        self._reply_ids.add(reply.id or "")
 
     def advance(self, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
         """Take the next input, and return the messages in it that are new.
 
-        Replies and tool results are known from their own events, so they count only in an
-        opening input that inherits nothing, where they are examples or earlier history.
+        Tool results are known from their calls, and replies from theirs. That leaves only the
+        replies that no recorded call made: examples, prefills and what a handoff brings back.
         """
-        opening = not self.started and not any(map(self.has_seen, messages))
-        told = [m for m in messages if m.role in ("system", "user")]
-        fresh = [m for m in (messages if opening else told) if not self.has_seen(m)]
-        if self._latest and fresh and self._ids_say_nothing(messages, told):
-            fresh = self._by_content([m for m in fresh if m.role in ("system", "user")])
-        self._ids.update(message.id for message in (messages if opening else told))
+        by_content = bool(self._latest) and self._ids_say_nothing(messages)
+        before = Counter((m.role, self._text(m)) for m in self._latest if by_content and _told(m))
+        history = not self.started and not self._latest
+        fresh = []
+        for message in messages:
+            # Inputs share their message objects, so most need no closer look.
+            if id(message) in self._objects and not by_content:
+                continue
+            self._objects.add(id(message))
+            if history if message.role == "tool" else self._is_new(message, by_content, before):
+                fresh.append(message)
         self._latest, self.started = messages, True
         return fresh
 
-    def _ids_say_nothing(
-        self, messages: Sequence[ChatMessage], told: Sequence[ChatMessage]
-    ) -> bool:
-        """Old logs have no message ids, and old agent bridges made new ones for each call."""
-        continues = any(message.role == "assistant" for message in messages)
-        return any(m.id is None for m in told) or (continues and not any(map(self.has_seen, told)))
+    def _is_new(self, message: ChatMessage, by_content: bool, before: Counter[Any]) -> bool:
+        text = self._text(message)
+        if message.role == "assistant":
+            new = bool(text) and text not in self._replies and message.id not in self._reply_ids
+            self._replies.add(text)
+            return new
+        known, self._texts[message.id] = self._texts.get(message.id), text
+        before[message.role, text] -= 1
+        return before[message.role, text] < 0 if by_content else message.id is None or known != text
 
-    def _by_content(self, messages: list[ChatMessage]) -> list[ChatMessage]:
-        before = Counter((message.role, message.text) for message in self._latest)
-        fresh = []
-        for message in messages:
-            before[message.role, message.text] -= 1
-            if before[message.role, message.text] < 0:
-                fresh.append(message)
-        return fresh
+    def _ids_say_nothing(self, messages: Sequence[ChatMessage]) -> bool:
+        """Old logs have no message ids, and old agent bridges made new ones for each call."""
+        ids = [message.id for message in messages if _told(message)]
+        continues = any(message.role == "assistant" for message in messages)
+        return None in ids or (continues and not any(id in self._texts for id in ids))
+
+
+def _told(message: ChatMessage) -> bool:
+    return message.role in ("system", "user")

@@ -11,6 +11,8 @@ from transect_site.run import CallKind
 from transect_site.sources.convert.scopes import Scope, Tree
 
 _SCORING = {"scorer", "scorers"}
+# The spans of `@subtask`, `fork()` and `collect()`.
+_BRANCHES = ("subtask", "task")
 _NOT_THE_AGENT = {*_SCORING, "init", "sentinel"}
 _ORIGINS: dict[str, CallKind] = {"agent": "agent", "compaction": "compaction", "scorer": "scorer"}
 
@@ -50,11 +52,14 @@ class Layout:
 
     def _find_agents(self) -> set[Scope]:
         agents = {scope for scope in self.tree.scopes.values() if scope.type == "agent"}
-        # A tool whose own model calls go on to call tools is an agent without an agent's span.
         for event, scope in self.tree.events:
-            if isinstance(event, ModelEvent) and _acts(event):
-                inner = next((s for s in scope.lineage() if s.type in ("agent", "tool")), None)
-                agents |= {inner} if inner else set()
+            if not isinstance(event, ModelEvent) or event.origin not in (None, "agent"):
+                continue
+            enclosing = [s for s in scope.lineage() if s.type in ("agent", "tool", *_BRANCHES)]
+            in_tool = next((s.type for s in enclosing if s.type not in _BRANCHES), None) == "tool"
+            # A branch holds a conversation of its own. So does a tool, if its calls use tools.
+            if enclosing and (_calls_tools(event) or not in_tool):
+                agents.add(enclosing[0])
         return {a for a in agents if not any(s.type in _NOT_THE_AGENT for s in a.lineage())}
 
     def _find_purposes(self) -> dict[int, CallKind]:
@@ -149,10 +154,6 @@ class Layout:
 
 def _calls_tools(event: ModelEvent) -> bool:
     return bool(event.output.choices and event.output.message.tool_calls)
-
-
-def _acts(event: ModelEvent) -> bool:
-    return event.origin in (None, "agent") and _calls_tools(event)
 
 
 def _overlapping(scopes: list[Scope]) -> set[Scope]:

@@ -11,6 +11,7 @@ from inspect_ai.event import (
 
 from transect_site.run import Channel
 from transect_site.sources.convert.content import ContentReader
+from transect_site.text import as_text
 
 STOPPED = "The operator stopped the run."
 
@@ -26,6 +27,8 @@ def intervention_in(event: Event, read: ContentReader) -> tuple[Channel, str] | 
             return "input_event", read.text(event.input).strip()
         case ApprovalEvent(approver=name) | ReviewEvent(reviewer=name) if _is_human(name):
             why = f": {read.text(event.explanation)}" if event.explanation else ""
+            if modified := getattr(event, "modified", None):
+                why += f"\nIt ran with {as_text(read.json(modified.arguments))}"
             return "approval", f"{event.decision} {read.text(event.call.function)}{why}"
         case InterruptEvent(source="user_cancel"):
             return "interrupt", f"Interrupted ({event.interrupted.replace('_', ' ')})."

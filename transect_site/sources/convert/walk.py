@@ -26,7 +26,7 @@ from transect_site.run import (
 )
 from transect_site.sources.base import EXTRAS, Extras
 from transect_site.sources.convert.content import ContentReader
-from transect_site.sources.convert.conversation import Conversation, tail
+from transect_site.sources.convert.conversation import Conversation, head, tail
 from transect_site.sources.convert.lanes import Layout, Subagent
 from transect_site.sources.convert.ledger import Draft, Ledger
 from transect_site.sources.convert.people import STOPPED, intervention_in
@@ -47,10 +47,13 @@ class _LaneState:
     conversation: Conversation | None = None
     agent: Scope | None = None
     """The agent that spoke last; in `main` several may follow one another."""
+    sessions: dict[Scope, str] = field(default_factory=dict)
     awaiting: dict[str, list[ToolFields]] = field(default_factory=dict)
     """Tool calls whose results are still to come, by id."""
     system: list[str] = field(default_factory=list)
     task: list[str] = field(default_factory=list)
+    briefed: bool = False
+    """Whether `task` is known to be the agent's input, and not just its first message."""
     typed: str = ""
     """What a person entered at a prompt since the lane's last turn."""
     compaction_prompt: str | None = None
@@ -135,6 +138,8 @@ class _Walk:
             {"name": self.read.text(call.function), "arguments": self.read.json(call.arguments)}
             for call in calls
         ]
+        for choice in event.output.choices[1:]:
+            self._add(Message, role="alternative", text=self.read.body(choice.message.content).text)
         draft = self._add(
             Call,
             kind="failed" if failed else purpose,
@@ -158,15 +163,18 @@ class _Walk:
         self.state.awaiting |= awaiting
         if purpose == "compaction":
             self.state.compaction_prompt = prompt
-        elif purpose == "agent":
+        elif purpose == "agent" and reply:
             self.state.typed = ""
+            self._conversation().said(reply)
 
     def _turn_input(self, event: ModelEvent, agent: Scope) -> None:
         state = self.state
         handed_over = state.agent not in (None, agent)
-        if handed_over and not any(message.role == "assistant" for message in event.input):
+        if handed_over and agent in state.sessions:
+            state.session = state.sessions[agent]
+        elif handed_over and not any(message.role == "assistant" for message in event.input):
             state.session = f"{MAIN}:{len(self.ledger.turns[MAIN])}"
-        state.agent = agent
+        state.agent, state.sessions[agent] = agent, state.session
         reply = event.output.message.id if event.output.choices else None
         # Where a call's input was not logged, or was trimmed, the final thread says what came
         # before its reply. That holds for the orchestrator alone, and not across sessions.
@@ -186,7 +194,7 @@ class _Walk:
         if self.state.conversation is None:
             parent = self.parents.get(self.lane)
             self.state.conversation = Conversation(
-                self.states[parent].conversation if parent else None
+                self.read, self.states[parent].conversation if parent else None
             )
         return self.state.conversation
 
@@ -198,14 +206,17 @@ class _Walk:
         fresh = conversation.advance(messages)
         if opening:
             self._brief(fresh)
+        # What changes ahead of the first reply is the prompt, which a solver has rewritten.
+        prompt = {id(message) for message in head(messages)}
         for message in fresh:
-            self._tell(message, prompting or opening)
+            self._tell(message, prompting or opening or id(message) in prompt)
 
     def _brief(self, messages: list[ChatMessage]) -> None:
         said = [m for m in messages if m.role == "user" and m.source != "operator"]
         if any("task" in (m.metadata or {}) for m in said) and self.lane == MAIN:
             said = []  # The format marks the task itself, wherever it comes.
         task = [m for m in said if m.source == "input"] or said[:1]
+        self.state.briefed = any(message.source == "input" for message in task)
         self.state.task = [self.read.body(m.content).text for m in task]
         self.state.system = [self.read.body(m.content).text for m in messages if m.role == "system"]
 
@@ -332,14 +343,17 @@ class _Walk:
     def _task(
         self, sub: Subagent, tool: ToolFields, caller: Draft | None
     ) -> tuple[str | None, Any]:
-        arguments = tool.get("arguments", {})
-        for name in _TASK_ARGUMENTS:
-            if isinstance(arguments.get(name), str) and arguments[name]:
-                return arguments[name], "arguments"
+        state, arguments = self.states[sub.lane], tool.get("arguments", {})
+        told = "\n\n".join(state.task)
+        passed = (arguments.get(name) for name in _TASK_ARGUMENTS)
+        argument = next((text for text in passed if text and isinstance(text, str)), None)
+        # A tool may write the brief itself, from an argument that is only its topic.
+        if argument and (argument == told or not state.briefed):
+            return argument, "arguments"
         if sub.launch and sub.launch.agent and caller and caller.fields.get("text"):
             return caller.fields["text"], "handoff"
-        told = "\n\n".join(self.states[sub.lane].task) or sub.scope.metadata.get("task")
-        return (self.read.optional(told), "message") if told else (None, None)
+        told = told or self.read.text(sub.scope.metadata.get("task") or "")
+        return (told, "message") if told else (None, None)
 
     def _assemble(self) -> Run:
         transcript, read, main = self.transcript, self.read, self.states[MAIN]
@@ -388,6 +402,10 @@ class _Walk:
         if normalised := sum(call.cache_in_input for call in calls):
             detail = f"Cached tokens were logged inside the input of {count(normalised, 'call')}."
             found.append(Problem.of(Code.CACHE_NORMALISED, place, detail))
+        events = (event for event, _ in self.layout.tree.events if isinstance(event, ModelEvent))
+        if replayed := sum(event.cache == "read" for event in events):
+            detail = f"Inspect's response cache answered {count(replayed, 'call')}."
+            found.append(Problem.of(Code.CALLS_REPLAYED, place, detail))
         return found
 
 

@@ -29,7 +29,7 @@ from transect_site.names import MAIN
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import EXTRAS, NO_TIME, Candidate, Extras
 from transect_site.sources.jsonl import Record
-from transect_site.sources.openclaw.people import ANY_SESSION, from_people
+from transect_site.sources.openclaw.people import ANY_SESSION, from_people, task_prompt
 from transect_site.sources.openclaw.telemetry import (
     Agent,
     Entry,
@@ -64,7 +64,9 @@ def to_transcript(telemetry: Telemetry, run: Candidate) -> Transcript:
     for key, stream in list(streams.items())[1:]:
         timed += _subagent(key, telemetry.agents[key], stream, spawns.get(key))
     events = [event for _, event in sorted(timed, key=lambda pair: pair[0])]
-    models = Counter(e.model for _, e in streams[MAIN].events if isinstance(e, ModelEvent))
+    models = Counter(
+        e.model for _, e in streams[MAIN].events if isinstance(e, ModelEvent) and not e.pending
+    )
     problems = _problems(telemetry, unrecorded=len(spawns.keys() - streams.keys()))
     setup: dict[str, Any] = {"workspace": telemetry.workspace} if telemetry.workspace else {}
     return Transcript.model_construct(
@@ -128,13 +130,18 @@ class _Stream:
         self.last_reply: dict[str, Record] = {}
         self.calls: dict[str, ToolEvent] = {}
         people = from_people(agent.entries, telemetry.inbound) if key == MAIN else []
-        self.people = {entry: place for place, entry in enumerate(people)}
+        self.people = set(people)
         entries = sorted(dict.fromkeys([*agent.entries, *people]), key=lambda e: e.position)
+        self.task = task_prompt(entries, self.people) if key == MAIN else None
         if agent.system_prompt and entries:
             prompt = ChatMessageSystem(id=f"{key}/system", content=agent.system_prompt)
             self.unseen[ANY_SESSION].append(prompt)
         for number, entry in enumerate(entries):
             self._add(entry, f"{key}/{number}")
+        for session in [session for session, waiting in self.unseen.items() if waiting]:
+            # A call that never finished carries the messages that no turn answered.
+            unanswered = self._model_event(Entry({}, session, 0), f"{key}/{session}", pending=True)
+            self.events.append((entries[-1].position, unanswered))
         for number, line in enumerate(self._unrepeated(agent.tool_lines)):
             self._add_tool_line(line, f"{key}/tool-{number}")
 
@@ -160,12 +167,13 @@ class _Stream:
                 event = CompactionEvent(source=FORMAT, tokens_before=before, **fields)
                 self.events.append((entry.position, event))
             case "user" | "custom":
-                place = self.people.get(entry)
+                is_task = entry is self.task
+                self.last_reply.pop(entry.session, None)
                 said = ChatMessageUser(
                     id=uuid,
                     content=_content(message),
-                    source=None if place is None else "operator" if place else "input",
-                    metadata={"task": place == 0, "time": _when(message)},
+                    source="input" if is_task else "operator" if entry in self.people else None,
+                    metadata={"task": is_task, "time": _when(message)},
                 )
                 self.unseen[entry.session].append(said)
                 self.thread.append(said)
@@ -180,28 +188,33 @@ class _Stream:
         repeats = bool(last.get("responseId")) and text_of(last).strip() == text_of(message).strip()
         return not repeats or bool(_tool_calls(message)) or _error(message) is not None
 
+    def _model_event(self, entry: Entry, uuid: str, pending: bool | None = None) -> ModelEvent:
+        message, model = entry.message, str(entry.message.get("model") or "unknown")
+        calls = _tool_calls(message) or None
+        reply = ChatMessageAssistant(id=uuid, content=_content(message), tool_calls=calls)
+        choices = [ChatCompletionChoice(message=reply)]
+        return ModelEvent(
+            model=model,
+            origin="agent",
+            input=[*self.unseen.pop(ANY_SESSION, []), *self.unseen.pop(entry.session, [])],
+            tools=[],
+            tool_choice="auto",
+            config=GenerateConfig(),
+            output=ModelOutput(model=model, choices=choices, usage=_usage(message)),
+            error=_error(message),
+            pending=pending,
+            **self._fields(message, entry.session, uuid),
+        )
+
     def _add_call(self, entry: Entry, uuid: str) -> None:
         message, session = entry.message, entry.session
         self.responses.add(message.get("responseId") or uuid)
         if text_of(message).strip() or session not in self.last_reply:
             self.last_reply[session] = message
-        model = str(message.get("model") or "unknown")
-        calls, error = _tool_calls(message), _error(message)
-        reply = ChatMessageAssistant(id=uuid, content=_content(message), tool_calls=calls or None)
-        choices = [ChatCompletionChoice(message=reply)]
-        event = ModelEvent(
-            model=model,
-            origin="agent",
-            input=[*self.unseen.pop(ANY_SESSION, []), *self.unseen.pop(session, [])],
-            tools=[],
-            tool_choice="auto",
-            config=GenerateConfig(),
-            output=ModelOutput(model=model, choices=choices, usage=_usage(message)),
-            error=error,
-            **self._fields(message, session, uuid),
-        )
+        event = self._model_event(entry, uuid)
+        calls = event.output.message.tool_calls or []
         self.events.append((entry.position, event))
-        self.thread.append(reply)
+        self.thread.append(event.output.message)
         for number, call in enumerate(calls):
             self.calls[call.id] = ToolEvent(
                 id=call.id,

@@ -1,6 +1,6 @@
 """Telling what people sent from what the harness put into the conversation."""
 
-from transect_site.sources.openclaw.telemetry import Entry, text_of
+from transect_site.sources.openclaw.telemetry import Entry, session_kind, text_of
 
 ANY_SESSION = "*"
 
@@ -38,3 +38,17 @@ def from_people(entries: list[Entry], inbound: list[Entry]) -> list[Entry]:
             found.append(entry)
     unseen = [Entry({**e.message, "role": "user"}, ANY_SESSION, e.position) for e in waiting]
     return sorted([*found, *unseen], key=lambda entry: entry.position)
+
+
+def task_prompt(entries: list[Entry], people: set[Entry]) -> Entry | None:
+    """The message that set the work going, unless the log begins after it."""
+    prompted = False
+    for entry in entries:
+        if entry.message.get("role") == "user":
+            scheduled = session_kind(entry.session) == "cron"
+            if entry in people or not (scheduled or text_of(entry.message).startswith(_HARNESS)):
+                return entry
+            prompted = True
+        elif entry.message.get("role") == "compactionSummary" or not prompted:
+            return None
+    return None
