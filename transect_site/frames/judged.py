@@ -4,9 +4,35 @@ from typing import Literal
 
 from transect_site.model import Model, Verbatim
 
-Status = Literal["ok", "refusal", "no_answer", "error", "abstained"]
+CallStatus = Literal["ok", "refusal", "no_answer", "error"]
+Status = Literal[CallStatus, "abstained"]
 Basis = Literal["judged", "filled", "attributed", "refusal", "no_answer", "missing_turn"]
 LabelSource = Literal["single_judge", "vote", "tie_break", "verifier"]
+Trigger = Literal["low_confidence", "low_agreement", "wedged", "random_sample"]
+Purpose = Literal["classify", "verify", "narrate"]
+
+FAILED_BASES: tuple[Basis, ...] = ("refusal", "no_answer", "missing_turn")
+
+
+class Decided(Model):
+    """How a unit came by its label. With a verifier's change, all but two describe the vote."""
+
+    label_source: LabelSource | None = None
+    """`single_judge`, `vote`, `tie_break` or `verifier`."""
+    confidence: float | None = None
+    """The mean stated confidence of the label's supporters, or the verifier's. Null for rules."""
+    confidence_pm: float | None = None
+    """1.96 s/√n over those supporters' confidences; 0 with fewer than two."""
+    voted_label: str | None = None
+    """The label that the vote chose, before any verifier."""
+    voters: int | None = None
+    """The number of usable votes."""
+    judge_agreement: float | None = None
+    """The share of them for the voted label. Null with fewer than two."""
+    disagreement: float | None = None
+    """The share of pairs of votes that differ. Null with fewer than two."""
+    digest: str | None = None
+    """What a model judge is shown of the unit."""
 
 
 class Phase(Model):
@@ -24,9 +50,25 @@ class Phase(Model):
     """New work in the orchestrator's own turns."""
     delegated_new_work_tokens: int | None
     """New work by the sub-agents that its turns launched, and their descendants."""
+    confidence: float | None
+    """The mean over its judged and filled turns. Null for rules."""
+    confidence_spread: float | None
+    """1.96 s/√n over those turns; 0 after a verifier's change, or with fewer than two."""
+    judge_agreement: float | None
+    """The mean over its turns that had two or more votes."""
+    verifier_changed: bool
+    """Whether a verifier changed the label of any of its turns."""
+    verifier_reviews: int
+    """The reviews of the phases that it was merged from, which are in `verifier_reviews`."""
+    headline: str
+    """What happened, in a line."""
+    summary: str
+    """What happened, in a few sentences."""
+    narrative_source: Literal["model", "facts", "fallback"]
+    """Who wrote those two: a `model`, a count of the `facts`, or nobody (`fallback`)."""
 
 
-class PhaseTurn(Model):
+class PhaseTurn(Decided):
     """An orchestrator turn's label, and how it got it."""
 
     turn: int
@@ -36,13 +78,7 @@ class PhaseTurn(Model):
     phase_index: int | None = None
     """The phase that it lies in."""
     basis: Basis
-    """`judged`, `filled`, `attributed`, or why it has no label."""
-    confidence: float | None = None
-    """The mean stated confidence of the members that gave the label."""
-    label_source: LabelSource | None = None
-    """What decided the label."""
-    judge_agreement: float | None = None
-    """The share of usable votes for the label. Null with fewer than two."""
+    """`judged`; `filled` or `attributed` from a neighbour; or why it has no label."""
 
 
 class Vote(Model):
@@ -50,8 +86,14 @@ class Vote(Model):
     """The judge."""
     roll: int
     """Which of its repeated passes, from 0."""
+    status: Status
+    """`ok`, `refusal`, `no_answer` (an unusable reply), `error` or `abstained`."""
     confidence: float | None = None
     """The confidence that it stated. Null for rules."""
+    explanation: str | None = None
+    """The reason that it gave, or what went wrong."""
+    call_id: Verbatim | None = None
+    """Its row in `judge_calls`. Null for rules."""
 
 
 class PhaseTurnVote(Vote):
@@ -62,7 +104,7 @@ class PhaseTurnVote(Vote):
     phase: str | None
     """The member's label."""
     basis: Basis
-    """`judged` for a vote; anything else is none."""
+    """Only `judged` is a vote."""
 
 
 class TurnGroup(Model):
@@ -89,8 +131,70 @@ class SubagentVote(Vote):
     """Its lane."""
     label: str | None
     """The member's label."""
-    status: Status
-    """`ok` for a vote; anything else is none."""
+
+
+class Review(Model):
+    """A verifier's second look at a phase or a sub-agent."""
+
+    surface: Verbatim
+    """`phases` or `subagents`."""
+    phase_index: int | None = None
+    """The final phase that the reviewed one became part of."""
+    turn_start: int | None = None
+    """The reviewed phase's first turn."""
+    turn_end: int | None = None
+    """Its last turn."""
+    lane: Verbatim | None = None
+    """The reviewed sub-agent."""
+    triggers: Verbatim
+    """Why it was reviewed: `low_confidence`, `low_agreement`, `wedged` or `random_sample`."""
+    model: str
+    """The verifier."""
+    status: CallStatus
+    """`ok` for a usable verdict."""
+    original_label: str
+    """The label before."""
+    proposed_label: str | None
+    """The verifier's label."""
+    confidence: float | None
+    """The confidence that it stated."""
+    applied: bool
+    """Whether the label changed, which takes a confidence of at least 0.6."""
+    explanation: str | None
+    """The reason that it gave, or what went wrong."""
+    call_id: Verbatim | None
+    """Its row in `judge_calls`."""
+
+
+class JudgeCall(Model):
+    """A request to a judge model, and its raw reply."""
+
+    call_id: Verbatim
+    """Identifies the request."""
+    surface: Verbatim
+    """`phases` or `subagents`."""
+    purpose: Purpose
+    """`classify`, `verify` or `narrate`."""
+    unit: Verbatim
+    """The turns, phases or lane that it was about."""
+    model: str
+    """The judge."""
+    roll: int
+    """Which of its repeated passes, from 0."""
+    status: CallStatus
+    """`ok`, `refusal`, `no_answer` (an unusable reply) or `error` (none came)."""
+    problem: str | None
+    """What was wrong."""
+    cached: bool
+    """True if the reply was kept from an earlier command, and not asked for again."""
+    input_tokens: int | None
+    """What the request used when it was made, cached tokens included."""
+    output_tokens: int | None
+    """What the reply used."""
+    prompt: str
+    """All that the judge was sent."""
+    reply: str | None
+    """All that it wrote."""
 
 
 class LabelDefinition(Model):
@@ -102,3 +206,7 @@ class LabelDefinition(Model):
     """The label."""
     description: str
     """Its definition."""
+    ops: bool
+    """Whether it is the operational category."""
+    added: bool
+    """True if the Spec did not list it."""

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, get_args
 
+from transect_site.frames.judged import Decided, Status
 from transect_site.model import Model, Verbatim
 from transect_site.run import CallKind, Channel
 
@@ -183,7 +184,7 @@ class LaneActivity(Event):
     """The tools' names, separated by commas."""
 
 
-class Subagent(Work):
+class Subagent(Work, Decided):
     """A lane besides `main`. Counts and tokens are its own, without its descendants'."""
 
     agent_span_id: str | None
@@ -208,3 +209,5 @@ class Subagent(Work):
     """Where those were found: the call's `arguments`, its first `message` or the `handoff`."""
     label: str | None = None
     """Its judged role."""
+    status: Literal[Status, "no_task"] | None = None
+    """`ok`, or why it has no role. Null if no judge was asked."""

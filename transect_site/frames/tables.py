@@ -39,6 +39,8 @@ class Tables(Model):
     turn_groups: tuple[judged.TurnGroup, ...] = ()
     subagent_votes: tuple[judged.SubagentVote, ...] = ()
     label_definitions: tuple[judged.LabelDefinition, ...] = ()
+    verifier_reviews: tuple[judged.Review, ...] = ()
+    judge_calls: tuple[judged.JudgeCall, ...] = ()
 
     @property
     def info(self) -> structural.TranscriptInfo:
@@ -48,13 +50,13 @@ class Tables(Model):
     def joined(cls, parts: Iterable[Self]) -> Self:
         """Put together what several scanners returned."""
         parts = list(parts)
-        return cls.model_construct(
-            None,
-            **{
-                name: tuple(row for part in parts for row in getattr(part, name))
-                for name in cls.model_fields
-            },
-        )
+        rows = {
+            name: tuple(row for part in parts for row in getattr(part, name))
+            for name in cls.model_fields
+        }
+        # The sub-agent judge returns the structural rows again, with their labels.
+        rows["subagents"] = tuple({row.lane: row for row in rows["subagents"]}.values())
+        return cls.model_construct(None, **rows)
 
 
 ROW_TYPES: dict[str, type[Model]] = {
