@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from transect_site import reliability
     from transect_site.api import TransectResults, load, render, transect
     from transect_site.problems import Problem, TransectError
     from transect_site.run import Run
+    from transect_site.scanners.judged import decision_phases, subagent_classification
     from transect_site.scanners.loading import run_of
     from transect_site.spec import Spec, load_spec
 
@@ -16,10 +18,13 @@ __all__ = [
     "Spec",
     "TransectError",
     "TransectResults",
+    "decision_phases",
     "load",
     "load_spec",
+    "reliability",
     "render",
     "run_of",
+    "subagent_classification",
     "transect",
 ]
 
@@ -28,12 +33,15 @@ _MODULES = {
     "api": ("TransectResults", "load", "render", "transect"),
     "problems": ("Problem", "TransectError"),
     "run": ("Run",),
+    "scanners.judged": ("decision_phases", "subagent_classification"),
     "scanners.loading": ("run_of",),
     "spec": ("Spec", "load_spec"),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "reliability":
+        return import_module(f"{__name__}.{name}")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)

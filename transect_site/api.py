@@ -7,7 +7,7 @@ from functools import cached_property
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -18,11 +18,14 @@ from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.publishing.build import build_site
 from transect_site.run import Run
-from transect_site.settings import AnalysisSettings, Selection, SiteSettings
+from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
 from transect_site.spec import Spec, load_spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
 from transect_site.text import count
+
+if TYPE_CHECKING:
+    from inspect_ai.model import Model
 
 PathName = str | PathLike[str]
 
@@ -52,7 +55,9 @@ class TransectResults:
 
     def run(self, name: str) -> Run:
         """The turns and events of a run, by the name in the tables' `run` column."""
-        entry = {entry.slug: entry for entry in self._entries}[name]
+        entry = next((entry for entry in self._entries if entry.slug == name), None)
+        if entry is None:
+            raise KeyError(f"No run is named {name!r}; the names are in transcript_info.run")
         return self._store.run(entry.slug, entry.text)
 
     @property
@@ -96,9 +101,16 @@ def transect(
     sample: str | int | None = None,
     all_samples: bool = False,
     epochs: int | Sequence[int] | Literal["all", "auto"] | None = None,
+    judge_models: "str | Model | Sequence[str | Model] | None" = None,
+    k_rolls: int = 1,
+    verify: bool | None = None,
+    verifier_model: "str | Model | None" = None,
+    verify_sample: float | None = None,
+    fresh: bool = False,
     section_order: Sequence[str] | None = None,
     sensitivity: str | None = None,
     viewer: bool | str | None = None,
+    **judge_settings: Any,
 ) -> TransectResults:
     """Analyse logs into a project, build its site, and return the tables.
 
@@ -110,9 +122,16 @@ def transect(
         sample: The sample to take. Logs with several need this or `all_samples`.
         all_samples: Take every sample.
         epochs: By default, each sample's earliest success, or else its earliest epoch.
+        judge_models: An Inspect model or "rules", or several for a cohort. None judges nothing.
+        k_rolls: Passes by a single judge.
+        verify: Whether a verifier reviews doubtful labels. On by default for a single model.
+        verifier_model: The verifier, if not the judge.
+        verify_sample: The share of other labels that it spot-checks.
+        fresh: Ask the judges again, though their replies are kept.
         section_order: As for `render`.
         sensitivity: As for `render`.
         viewer: As for `render`.
+        **judge_settings: Any other judging setting, such as `chunk` or `activity`.
 
     Raises:
         TransectError: If nothing could be analysed, or a scanner failed. What succeeded is
@@ -121,6 +140,14 @@ def transect(
     from transect_site.analysis import analyze  # Scout takes seconds to import.
 
     look = SiteSettings.checked(section_order=section_order, sensitivity=sensitivity, viewer=viewer)
+    judging, models = JudgeSettings.if_any(
+        judge_models,
+        k_rolls=k_rolls,
+        verify=verify,
+        verifier_model=verifier_model,
+        verify_sample=verify_sample,
+        **judge_settings,
+    )
     settings = AnalysisSettings.checked(
         selection=Selection.checked(
             samples=() if sample is None else (str(sample),),
@@ -129,6 +156,9 @@ def transect(
         ),
         spec=spec if spec is None or isinstance(spec, Spec) else load_spec(spec),
         family=family,
+        judging=judging,
+        models=models,
+        fresh=fresh,
     )
     paths = [logs] if isinstance(logs, str | PathLike) else logs
     where = Project.at(project)

@@ -1,8 +1,18 @@
 """Settings, as typed objects: the command line and the Python API both fill these."""
 
-from typing import Any, Literal, Self, get_args
+from itertools import chain, count
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import PositiveInt, ValidationError, field_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from transect_site.model import Model
 from transect_site.problems import Code, TransectError
@@ -10,6 +20,9 @@ from transect_site.spec import Spec
 
 Section = Literal["timeline", "phases", "tokens", "subagents", "interventions", "setup"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
+
+Regime = Literal["solo", "k-roll", "cohort"]
+RULES, RULES_ON_TOOLS, RULES_ON_TEXT = "rules", "rules/tools", "rules/text"
 
 SCOUT_VIEWER = "http://127.0.0.1:7576"
 
@@ -24,7 +37,9 @@ class Settings(Model):
             first = error.errors()[0]
             place = first["loc"][0] if first["loc"] else "settings"
             detail = first["msg"].removeprefix("Value error, ")
-            if first["type"] != "value_error":
+            if first["type"] == "extra_forbidden":
+                detail = "There is no such setting"
+            elif first["type"] != "value_error":
                 detail += f", not {first['input']!r}"
             raise TransectError(Code.SETTING_INVALID, place, f"{detail}.") from None
 
@@ -50,12 +65,173 @@ class Selection(Settings):
         return tuple(map(int, numbers))
 
 
+class Member(NamedTuple):
+    """One pass by one judge."""
+
+    model: str
+    roll: int
+
+    @property
+    def is_rules(self) -> bool:
+        return is_rules(self.model)
+
+
+def is_rules(judge: str) -> bool:
+    return judge.partition("/")[0] == RULES
+
+
+class JudgeSettings(Settings):
+    """Who judges, and how. The defaults are the paper's, but for the two on tools."""
+
+    judge_models: tuple[str, ...]
+    """Inspect models, or `rules`, `rules/tools` and `rules/text`. Several are a cohort."""
+    k_rolls: PositiveInt = 1
+    """Passes by a single model."""
+    verify: bool | None = None
+    """Whether a verifier reviews doubtful labels. On by default for a single model."""
+    verifier_model: str | None = None
+    """The verifier. By default, the judge."""
+    verify_sample: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share to spot-check. By default 5%, and at least three phases."""
+    chunk: PositiveInt = 40
+    """Turns in one request."""
+    verify_chunk: PositiveInt = 8
+    """Phases in one request to the verifier."""
+    snippet_chars: PositiveInt = 300
+    """Characters shown of a turn's text, of its reasoning and of each delegation."""
+    tool_chars: NonNegativeInt = 200
+    """Characters shown of each tool call's arguments. The paper shows none."""
+    tool_only_turns: bool = True
+    """Whether turns that only call tools are judged. The paper's are not."""
+    task_chars: PositiveInt = 2_400
+    """Characters shown of the task prompt."""
+    narrate: bool = True
+    """Whether the first judge model writes each phase's headline and summary."""
+    activity: bool = False
+    """Whether sub-agents are judged by what they did as well as by their instructions."""
+    judge_window: PositiveInt | None = None
+    """The judges' context window in tokens, for models that Inspect does not know."""
+    max_connections: PositiveInt = 10
+    """Calls in flight at once, over all judges and runs."""
+    judge_timeout: PositiveFloat = 600
+    """Seconds to wait for one call, retries included."""
+    judge_retries: NonNegativeInt = 5
+    """Retries of one call after a rate limit or a server's error."""
+    model_configs: dict[str, JsonValue] = {}  # noqa: RUF012 - pydantic copies defaults
+    """How the models that were passed as objects generate."""
+
+    @classmethod
+    def with_models(cls, judges: Any, **values: Any) -> tuple[Self, dict[str, Any]]:
+        """Take judges as names or as Inspect models, and return the latter by name."""
+        given: dict[str, Any] = {}
+
+        def named(model: Any) -> Any:
+            if model is None or isinstance(model, str):
+                return model
+            # Two objects for one model, say at two temperatures, are two judges.
+            names = chain([str(model)], (f"{model}#{number}" for number in count(2)))
+            return next(name for name in names if given.setdefault(name, model) is model)
+
+        values["judge_models"] = list(
+            map(named, judges if isinstance(judges, list | tuple) else [judges])
+        )
+        values["verifier_model"] = named(values.get("verifier_model"))
+        values["model_configs"] = {
+            name: model.config.model_dump(mode="json", exclude_none=True, exclude={"extra_headers"})
+            for name, model in given.items()
+        }
+        return cls.checked(**values), given
+
+    @classmethod
+    def if_any(cls, judges: Any, **values: Any) -> tuple[Self | None, dict[str, Any]]:
+        """As `with_models`, where there may be no judges, and then nothing to set for them."""
+        if judges:
+            return cls.with_models(judges, **values)
+        idle: dict[str, Any] = {"k_rolls": 1, "verify": False}
+        for name, value in values.items():
+            if value is not None and value != idle.get(name):
+                known = name in cls.model_fields
+                detail = (
+                    "It has no effect without a judge." if known else "There is no such setting."
+                )
+                raise TransectError(Code.SETTING_INVALID, name, detail)
+        return None, {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        judges, cohort = self.judge_models, len(self.judge_models) > 1
+        known = (RULES, RULES_ON_TOOLS, RULES_ON_TEXT)
+        faults = {
+            "Name at least one judge": not judges,
+            f"The judges without a model are {', '.join(known)}": any(
+                is_rules(judge) and judge not in known for judge in judges
+            ),
+            "A judge is named twice; use k-rolls to repeat one": len(set(judges)) < len(judges),
+            "A cohort cannot also have k-rolls; use one or the other": cohort and self.k_rolls > 1,
+            "Rules always answer alike, so they cannot have k-rolls": (
+                self.k_rolls > 1 and not self.first_model
+            ),
+            "A cohort cannot have a verifier": cohort and bool(self.verify or self.verifier_model),
+            "A verifier is named, but verification is off": (
+                self.verify is False and bool(self.verifier_model)
+            ),
+            "The verifier must be a model; name one": is_rules(self.verifier_model or "")
+            or bool(self.verify and not self.verifier),
+            "A spot-check share needs a verifier": bool(self.verify_sample and not self.verifier),
+        }
+        if fault := next((fault for fault, found in faults.items() if found), None):
+            raise ValueError(fault)
+        return self
+
+    @property
+    def regime(self) -> Regime:
+        return "cohort" if len(self.judge_models) > 1 else "k-roll" if self.k_rolls > 1 else "solo"
+
+    @property
+    def members(self) -> list[Member]:
+        return [Member(model, roll) for model in self.judge_models for roll in range(self.k_rolls)]
+
+    @property
+    def first_model(self) -> str | None:
+        return next((judge for judge in self.judge_models if not is_rules(judge)), None)
+
+    @property
+    def verifier(self) -> str | None:
+        if self.verify is False or self.regime == "cohort":
+            return None
+        return self.verifier_model or self.first_model
+
+    @property
+    def models(self) -> list[str]:
+        """Every model that may be called."""
+        named = dict.fromkeys([*self.judge_models, self.verifier])
+        return [name for name in named if name and not is_rules(name)]
+
+    @property
+    def method(self) -> dict[str, Any]:
+        """The settings that can change a label. Runs are pooled only where these are equal."""
+        idle = {"max_connections", "judge_timeout", "judge_retries", "verify", "verifier_model"}
+        return self.model_dump(mode="json", exclude=idle) | {"verifier": self.verifier}
+
+
 class AnalysisSettings(Settings):
     """What to analyse and how. Whatever is None stays as it was for a run that is known."""
 
     selection: Selection = Selection()
     spec: Spec | None = None
     family: str | None = None
+    judging: JudgeSettings | None = None
+    models: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies defaults
+    """The judges that were passed as Inspect models, by name."""
+    fresh: bool = False
+    """Whether to ask the judges again, though their replies are kept."""
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _fresh_needs_a_judge(self) -> Self:
+        if self.fresh and not self.judging:
+            raise ValueError("Fresh judgements need a judge")
+        return self
 
 
 class SiteSettings(Settings):
@@ -67,6 +243,11 @@ class SiteSettings(Settings):
     """A protective marking for each page's title, top and bottom."""
     viewer: bool | str = False
     """Whether turns link into a running `scout view`, or that viewer's address."""
+
+    @field_validator("section_order", mode="before")
+    @classmethod
+    def _from_text(cls, order: Any) -> Any:
+        return order.replace(",", " ").split() if isinstance(order, str) else order
 
     @field_validator("viewer")
     @classmethod

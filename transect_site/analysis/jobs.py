@@ -1,4 +1,4 @@
-"""Deciding, for each chosen run, its family, its Spec and the keys of its results."""
+"""Deciding, for each chosen run, its family, Spec and judges, and the keys of its results."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from transect_site.analysis.intake import source_of
 from transect_site.names import digest, family_slug
+from transect_site.problems import Code, Problem
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import Found
 from transect_site.spec import Spec, load_spec
@@ -21,22 +22,36 @@ class Job:
     entry: Entry
     """What the catalog will say of the run, but for the id that only reading it reveals."""
     known: Entry | None
+    problem: Problem | None = None
 
 
 def plan(
     chosen: list[Found], settings: AnalysisSettings, store: Store, catalog: Catalog
 ) -> list[Job]:
-    stored_spec = cache(store.spec)
-    general = load_spec("general")
+    stored_spec, general = cache(store.spec), load_spec("general")
     release = version("transect-site")
-    named = settings.family or (settings.spec.name if settings.spec else None)
     jobs = []
     for found in chosen:
-        run, known = found.run, catalog.runs.get(found.run.slug)
+        known = catalog.runs.get(found.run.slug)
         spec = settings.spec or (stored_spec(known.spec) if known else general)
-        text = digest(run.fingerprint, release)
-        family = well_formed(named or (known.family_name if known else run.family))
-        entry = Entry(
+        entry, problem = _entry(found, spec, known, settings, release), None
+        if known and not settings.judging:
+            entry, problem = _leave_judgements(entry, known, spec)
+        jobs.append(Job(found, spec, entry, known, problem))
+    return jobs
+
+
+def _entry(
+    found: Found, spec: Spec, known: Entry | None, settings: AnalysisSettings, release: str
+) -> Entry:
+    run = found.run
+    named = settings.family or (settings.spec.name if settings.spec else None)
+    family = well_formed(named or (known.family_name if known else run.family))
+    generation, latest = (known.generation, known.last_generation) if known else (0, 0)
+    if settings.fresh:
+        generation = latest = latest + 1
+    return _keyed(
+        Entry(
             slug=run.slug,
             family=family_slug(family),
             family_name=family,
@@ -45,9 +60,34 @@ def plan(
             epoch=run.epoch,
             source=source_of(found.log),
             recency=run.recency,
-            text=text,
+            text=digest(run.fingerprint, release),
             spec=spec.hash,
-            analysis=digest(text, spec.hash),
+            analysis="",
+            judging=settings.judging,
+            generation=generation,
+            last_generation=latest,
         )
-        jobs.append(Job(found, spec, entry, known))
-    return jobs
+    )
+
+
+def _keyed(entry: Entry) -> Entry:
+    judged = entry.judging and (entry.judging.method, entry.generation)
+    return entry.model_copy(update={"analysis": digest(entry.text, entry.spec, judged)})
+
+
+def _leave_judgements(entry: Entry, known: Entry, spec: Spec) -> tuple[Entry, Problem | None]:
+    """With no judge named, a run's judgements stay, and no model is called to renew them."""
+    if (entry.text, entry.spec) == (known.text, known.spec):
+        return entry.model_copy(update={"analysis": known.analysis, "judging": known.judging}), None
+    if known.judging is None:
+        return entry, None
+    if not known.judging.models and spec.has_rules:
+        return _keyed(entry.model_copy(update={"judging": known.judging})), None
+    if entry.spec == known.spec:
+        family = entry.model_dump(include={"family", "family_name"})
+        detail = "Its log, or this program's version, has changed since it was judged."
+        return known.model_copy(update=family), Problem.of(
+            Code.JUDGEMENTS_KEPT, entry.place, detail
+        )
+    detail = "It was judged under another Spec."
+    return entry, Problem.of(Code.JUDGEMENTS_SET_ASIDE, entry.place, detail)

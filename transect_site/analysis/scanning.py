@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import signal
+import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -87,7 +89,7 @@ def scan_runs(
     """Scan the runs that `load` gives by transcript id, holding about `at_once` in memory."""
     folder.mkdir(parents=True, exist_ok=True)
     # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
-    with contextlib.chdir(folder):
+    with contextlib.chdir(folder), _interruptible():
         status = scan(
             ScanJob(scanners=dict(scanners), name="transect"),
             _Runs(_Reader(infos, load)),
@@ -116,6 +118,27 @@ def scan_runs(
             tuple(_record(name, row) for name, row in results.items()),
             Tables.joined(map(Tables.model_validate_json, values)),
         )
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Make Ctrl-C end the command. Scout takes it for the end of the scan, and returns."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if pressed.is_set():
+            raise KeyboardInterrupt
 
 
 def _rows(status: Status, scanner: str) -> dict[str, dict[str, Any]]:

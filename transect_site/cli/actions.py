@@ -1,19 +1,22 @@
 """What the commands do, once their arguments are parsed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from transect_site.cli import terminal
 from transect_site.problems import Code, TransectError
 from transect_site.project import Project
-from transect_site.settings import AnalysisSettings, Selection, SiteSettings
+from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
 from transect_site.spec import load_spec
 from transect_site.text import count
+
+if TYPE_CHECKING:
+    from transect_site.judging.estimate import Cost
 
 Options = dict[str, Any]
 
@@ -33,12 +36,7 @@ def clear_errors() -> Iterator[None]:
 
 
 def site_settings(options: Options) -> SiteSettings:
-    order = options.get("section_order")
-    return SiteSettings.checked(
-        section_order=order if order is None else order.replace(",", " ").split(),
-        sensitivity=options.get("sensitivity"),
-        viewer=options.get("viewer"),
-    )
+    return SiteSettings.checked(**{name: options.get(name) for name in SiteSettings.model_fields})
 
 
 def analysis_settings(options: Options) -> AnalysisSettings:
@@ -46,7 +44,19 @@ def analysis_settings(options: Options) -> AnalysisSettings:
         selection=Selection.checked(samples=options["sample"], epochs=options["epochs"]),
         spec=load_spec(options["spec"]) if options["spec"] else None,
         family=options["family"],
+        judging=_judge_settings(options),
+        fresh=options["fresh"],
+        dry_run=options["dry_run"],
     )
+
+
+def _judge_settings(options: Options) -> JudgeSettings | None:
+    flags = ("k_rolls", "verify", "verifier_model", "verify_sample", "max_connections")
+    values = {name: options[name] for name in flags}
+    for setting in options["judge_settings"]:
+        name, _, value = setting.partition("=")
+        values[name.strip().replace("-", "_")] = value.strip()
+    return JudgeSettings.if_any(options["judge_models"], **values)[0]
 
 
 @dataclass(frozen=True)
@@ -56,20 +66,39 @@ class Outcome:
 
 
 def analyze(
-    project: Project, logs: list[Path], settings: AnalysisSettings, strict: bool
+    project: Project, logs: list[Path], settings: AnalysisSettings, options: Options
 ) -> Outcome:
     from transect_site import analysis
+    from transect_site.judging.estimate import is_large
 
     with terminal.progress() as progress:
-        summary = analysis.analyze(project, logs, settings, progress)
-    terminal.show(summary.problems, as_errors=not summary.entries)
+
+        def confirm(costs: "list[Cost]") -> None:
+            if is_large(costs) and not options.get("yes"):
+                with progress.paused():
+                    terminal.show_costs(costs)
+                    _ask_to_spend()
+
+        summary = analysis.analyze(project, logs, settings, progress, confirm)
+    estimated = settings.dry_run and summary.costs is not None
+    terminal.show(summary.problems, as_errors=not (summary.entries or estimated))
     levels = {problem.code.level for problem in summary.problems}
+    failed = "error" in levels or (options.get("strict", False) and "warning" in levels)
+    if estimated:
+        terminal.show_costs(summary.costs or [])
+        return Outcome(has_runs=False, failed=failed)
     if summary.entries:
         families = count(len({entry.family for entry in summary.entries}), "family", "families")
         reused = f" ({summary.reused:,} unchanged)" if summary.reused else ""
         click.echo(f"Analysed {count(len(summary.entries), 'run')} in {families}{reused}.")
-    failed = "error" in levels or (strict and "warning" in levels)
     return Outcome(bool(summary.entries), failed or not summary.entries)
+
+
+def _ask_to_spend() -> None:
+    with suppress(click.Abort):  # There is nobody to answer.
+        if click.confirm("That is a lot of judging. Go ahead?", err=True):
+            return
+    raise TransectError(Code.NOT_CONFIRMED, "judging", "A large run needs your consent.")
 
 
 def write_content(project: Project) -> None:
@@ -94,7 +123,7 @@ def report(
 ) -> Outcome:
     look = site_settings(options)
     new = not project.config.exists()
-    outcome = analyze(project, logs, settings, options.get("strict", False))
+    outcome = analyze(project, logs, settings, options)
     if outcome.has_runs:
         if new:
             click.echo(f"Made a project in {project.root}. {STORE_ADVICE}")

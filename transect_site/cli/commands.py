@@ -38,6 +38,7 @@ def command(function: Callable[..., None]) -> click.Command:
 
 @command
 @options.analysis
+@options.judging
 @options.site
 @options.open_page
 def report(project: "Project", logs: list[Path], **given: Any) -> None:
@@ -50,11 +51,12 @@ def report(project: "Project", logs: list[Path], **given: Any) -> None:
 
 @command
 @options.analysis
+@options.judging
 def analyze(project: "Project", logs: list[Path], **given: Any) -> None:
     """Analyse LOGS into the store and content/, without building."""
     from transect_site.cli import actions
 
-    outcome = actions.analyze(project, logs, actions.analysis_settings(given), given["strict"])
+    outcome = actions.analyze(project, logs, actions.analysis_settings(given), given)
     if outcome.has_runs:
         actions.write_content(project)
     if outcome.failed:
@@ -82,7 +84,13 @@ def build(project: "Project", **given: Any) -> None:
 
 
 @command
-@click.option("--port", default=8000, show_default=True, help="The port, on this machine only.")
+@click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=8000,
+    show_default=True,
+    help="The port, on this machine only.",
+)
 @options.open_page
 def serve(project: "Project", port: int, open_page: bool) -> None:
     """Preview the site, rebuilding it as pages change."""
@@ -96,10 +104,9 @@ def serve(project: "Project", port: int, open_page: bool) -> None:
 def demo(project: "Project", **given: Any) -> None:
     """Run a scripted example evaluation, and report on it."""
     from transect_site.cli import actions, terminal
-    from transect_site.demo import write_logs
-    from transect_site.settings import AnalysisSettings
+    from transect_site.demo import settings, write_logs
 
     with terminal.progress() as progress:
         logs = write_logs(project.root / "demo-logs", progress)
-    if actions.report(project, [logs], AnalysisSettings(), given).failed:
+    if actions.report(project, [logs], settings(), given).failed:
         raise SystemExit(1)

@@ -48,6 +48,39 @@ analysis = _all(
     click.option("--strict", is_flag=True, help="Exit with 1 if there is any warning."),
 )
 
+judging = _all(
+    click.option(
+        "--judge",
+        "judge_models",
+        multiple=True,
+        metavar="MODEL",
+        help="An Inspect model, or rules, rules/tools or rules/text. Repeat it for a cohort.",
+    ),
+    click.option("--k-rolls", type=int, metavar="N", help="Repeat a single judge N times."),
+    click.option(
+        "--verify/--no-verify",
+        default=None,
+        help="Review doubtful labels. [default: on for one model]",
+    ),
+    click.option("--verifier-model", metavar="MODEL", help="The reviewer. [default: the judge]"),
+    click.option(
+        "--verify-sample", type=float, metavar="SHARE", help="The share to spot-check, from 0 to 1."
+    ),
+    click.option(
+        "--set",
+        "judge_settings",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Any other judging setting, such as chunk=20 or activity=true. See the manual.",
+    ),
+    click.option(
+        "--max-connections", type=int, metavar="N", help="Judge calls at once. [default: 10]"
+    ),
+    click.option("--fresh", is_flag=True, help="Ask the judges again, though replies are kept."),
+    click.option("--dry-run", is_flag=True, help="Print the calls and tokens needed, and stop."),
+    click.option("--yes", "-y", is_flag=True, help="Do not ask before a large amount of judging."),
+)
+
 site = _all(
     click.option(
         "--section-order",

@@ -1,17 +1,21 @@
 """What a command prints: progress, problems and the page to open."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TimeElapsedColumn
 from rich.progress import Progress as Bars
+from rich.table import Column, Table
 from rich.text import Text
 
 from transect_site.problems import Code, Problem
-from transect_site.progress import Progress
-from transect_site.text import visible
+from transect_site.text import count, visible
+
+if TYPE_CHECKING:
+    from transect_site.judging.estimate import Cost
 
 _COLOURS = {"error": "bold red", "warning": "yellow", "note": "dim"}
 _MOST_OF_A_KIND = 10
@@ -21,24 +25,53 @@ def _console() -> Console:
     return Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
 
 
-@contextmanager
-def progress() -> Iterator[Progress]:
+class Stages:
     """Bars on a terminal, and a line for each stage in a log."""
+
+    def __init__(self, bars: Bars) -> None:
+        self._bars = bars
+        self._tasks: dict[str, TaskID] = {}
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if not total:
+            return
+        if stage not in self._tasks:
+            self._tasks[stage] = self._bars.add_task(stage)
+            if self._bars.disable:
+                self._bars.console.print(f"{stage}...")
+        self._bars.update(self._tasks[stage], completed=done, total=total)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._bars.stop()
+        yield
+        self._bars.start()
+
+
+@contextmanager
+def progress() -> Iterator[Stages]:
     console = _console()
     columns = "{task.description:<18}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    tasks: dict[str, TaskID] = {}
     with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        yield Stages(bars)
 
-        def report(stage: str, done: int, total: int) -> None:
-            if not total:
-                return
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
-                if not console.is_terminal:
-                    console.print(f"{stage}...")
-            bars.update(tasks[stage], completed=done, total=total)
 
-        yield report
+def show_costs(costs: "Sequence[Cost]") -> None:
+    """Print what judging would take."""
+    console = Console(highlight=False, markup=False, emoji=False, width=160)
+    if not costs:
+        console.print("No judge would be called.")
+        return
+    numbers = (Column(name, justify="right") for name in ("Calls", "Tokens in", "Tokens out"))
+    table = Table("Scanner", "Step", "Judge", *numbers, box=None, pad_edge=False)
+    for cost in costs:
+        calls = f"{'' if cost.purpose == 'classify' else '~'}{cost.calls:,}"
+        tokens = f"~{cost.input_tokens:,}", f"~{cost.output_tokens:,}"
+        table.add_row(cost.scanner, cost.purpose, cost.judge, calls, *tokens)
+    console.print(table)
+    console.print(
+        f"About {count(sum(cost.calls for cost in costs), 'call')} in all. ~ marks a guess."
+    )
 
 
 def show(problems: Iterable[Problem], as_errors: bool = False) -> None:

@@ -21,7 +21,16 @@ class RunTranscript(Transcript):
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        return cls(transcript_id=run.transcript_id, run=run)
+        return cls(
+            transcript_id=run.transcript_id,
+            source_type="eval_log" if run.format == "inspect" else run.format,
+            task_set=run.task,
+            task_id=run.sample_id,
+            task_repeat=run.epoch,
+            agent=run.agent,
+            model=run.model,
+            run=run,
+        )
 
 
 def run_of(transcript: Transcript) -> Run:

@@ -24,7 +24,7 @@ def token_timeline() -> Scanner[Transcript]:
             Tables(
                 token_timeline=calls,
                 lane_activity=tuple(_activity(run)),
-                subagents=tuple(_subagents(run, calls)),
+                subagents=tuple(subagent_rows(run)),
             )
         )
 
@@ -81,11 +81,11 @@ def _activity(run: Run) -> Iterator[LaneActivity]:
             )
 
 
-def _subagents(run: Run, calls: Iterable[ModelCall]) -> Iterator[Subagent]:
+def subagent_rows(run: Run) -> Iterator[Subagent]:
     measures, loose = defaultdict(list), defaultdict(list)
-    for call in calls:
+    for call, spent in measured(run):
         if call.kind == "agent":
-            measures[call.lane].append(call)
+            measures[call.lane].append(spent)
     for use in run.loose_tools:
         loose[use.lane].append(use)
     for lane in run.subagents:

@@ -133,6 +133,10 @@ class Spec(_Written):
         return self
 
     @property
+    def has_rules(self) -> bool:
+        return any(category.match for category in (*self.phases, *self.subagent_labels))
+
+    @property
     def hash(self) -> str:
         """Identifies what the Spec says, however its file is laid out."""
         return digest(self.model_dump(mode="json", exclude_defaults=True))

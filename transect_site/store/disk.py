@@ -4,6 +4,7 @@
     runs/<run>/text-<key>.json.zst        a `Run`
     runs/<run>/analysis-<id>.json.zst     an `Analysis`
     specs/<hash>.json                     a Spec
+    replies/                              each judge call's prompt and raw reply
     scans/                                Scout's own results, for `scout view`
 
 Only the catalog is ever rewritten, and every file appears whole or not at all.
@@ -34,6 +35,7 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scans = root / "scans"
+        self.replies = root / "replies"
         self._catalog = root / "catalog.json"
 
     def exists(self) -> bool:

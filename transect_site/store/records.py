@@ -10,9 +10,12 @@ from transect_site.frames.tables import Identity, Tables
 from transect_site.model import Model, Verbatim
 from transect_site.problems import Code, Problem
 from transect_site.run import Usage
+from transect_site.settings import JudgeSettings
 from transect_site.text import count, natural_key
 
 Reason = Literal["sample", "epoch", "copy", "superseded"]
+
+_JUDGED_SCANNERS = ("decision_phases", "subagent_classification")
 
 _WORTH_A_NOTE: dict[Reason, tuple[Code, str]] = {
     "copy": (Code.RUN_REPEATED, "Another log holds the same {}."),
@@ -86,14 +89,18 @@ class Analysis(Model):
     text: Verbatim
     """The key of the `Run` that was scanned."""
     spec: Verbatim
+    judging: JudgeSettings | None = None
+    generation: int = 0
+    """0, or which request for fresh judgements its replies belong to."""
     scan: Scan
     scanners: tuple[ScannerRecord, ...]
     tables: Tables
     problems: tuple[Problem, ...] = ()
 
     @property
-    def failed(self) -> bool:
-        return any(scanner.error is not None for scanner in self.scanners)
+    def has_structure(self) -> bool:
+        """Whether the structural scanners all finished, without which there can be no page."""
+        return all(s.error is None for s in self.scanners if s.name not in _JUDGED_SCANNERS)
 
 
 class Entry(Model):
@@ -111,6 +118,15 @@ class Entry(Model):
     text: Verbatim
     spec: Verbatim
     analysis: Verbatim
+    judging: JudgeSettings | None = None
+    generation: int = 0
+    last_generation: int = 0
+    """The latest that was finished, shown or not. One that was cut off is taken up again."""
+
+    @property
+    def place(self) -> str:
+        """How a problem names it."""
+        return f"{self.source.name}, sample {self.sample_id}, epoch {self.epoch}"
 
     @property
     def folder(self) -> str:

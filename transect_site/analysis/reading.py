@@ -1,0 +1,59 @@
+"""Taking jobs' runs out of their logs, one in memory at a time."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+
+from transect_site.analysis.intake import Intake
+from transect_site.analysis.jobs import Job
+from transect_site.progress import Progress
+from transect_site.run import Run
+from transect_site.sources.convert import to_run
+from transect_site.sources.discovery import damaged
+from transect_site.store.disk import Store
+
+
+def read_runs(
+    jobs: Sequence[Job], store: Store, intake: Intake, progress: Progress
+) -> Iterator[tuple[Job, Run]]:
+    """Yield each run that can be read, once, from the store if it is there."""
+    seen: set[str] = set()
+    for done, (job, run) in enumerate(_attempts(jobs, store)):
+        progress("Reading runs", done + 1, len(jobs))
+        if isinstance(run, Exception):
+            intake.report(job.found.log.path, damaged(job.entry.place, run))
+        elif run.transcript_id in seen:
+            intake.leave_out(job.found, "copy")
+        else:
+            seen.add(run.transcript_id)
+            yield job, run
+
+
+def _attempts(jobs: Sequence[Job], store: Store) -> Iterator[tuple[Job, Run | Exception]]:
+    for _, group in groupby(jobs, key=lambda job: job.found.log.path):
+        of_one_log = list(group)
+        with of_one_log[0].found.log.open() as read:
+            for job in of_one_log:
+                run: Run | Exception
+                if store.has_run(job.entry.slug, job.entry.text):
+                    run = store.run(job.entry.slug, job.entry.text)
+                else:
+                    try:
+                        with _no_garbage_collection():
+                            run = to_run(read(job.found.run))
+                    except Exception as error:  # One bad run must not cost the others.
+                        run = error
+                yield job, run
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A long log is millions of objects that all stay alive, which the collector rescans."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -1,0 +1,1 @@
+"""One judging stack for every judged scanner: ask, vote, verify."""

@@ -1,0 +1,89 @@
+"""Combining members' votes, and deciding what a verifier looks at and may change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from transect_site.frames.judged import Decided, LabelSource, Review, Trigger
+from transect_site.judging.judges import Answer
+from transect_site.judging.requests import Verdict
+from transect_site.reliability.agreement import agreeing_pairs
+from transect_site.reliability.intervals import half_width
+
+REVIEW_BELOW = 0.6
+CHANGE_FROM = 0.6
+SPOT_CHECK_SHARE = 0.05
+
+
+def tally(votes: Sequence[tuple[str, float | None]]) -> Decided:
+    """Decide among usable votes, each a label and a confidence, in the members' order.
+
+    The most frequent label wins; then the higher mean confidence, with a missing one as 0; then
+    the earlier member's.
+    """
+    if not votes:
+        return Decided(voters=0)
+    support: dict[str, list[float | None]] = defaultdict(list)
+    for label, confidence in votes:
+        support[label].append(confidence)
+    most = max(map(len, support.values()))
+    tied = [label for label, given in support.items() if len(given) == most]
+    winner = max(tied, key=lambda label: round(fmean(c or 0 for c in support[label]), 9))
+    stated = [confidence for confidence in support[winner] if confidence is not None]
+    same, pairs = agreeing_pairs([label for label, _ in votes])
+    source: LabelSource = "tie_break" if len(tied) > 1 else "vote" if pairs else "single_judge"
+    return Decided(
+        voted_label=winner,
+        label_source=source,
+        confidence=round(fmean(stated), 9) if stated else None,
+        confidence_pm=half_width(stated) if stated else None,
+        voters=len(votes),
+        judge_agreement=most / len(votes) if pairs else None,
+        disagreement=(pairs - same) / pairs if pairs else None,
+    )
+
+
+def weaknesses(units: Iterable[Decided]) -> list[Trigger]:
+    """The triggers that any of these units sets off."""
+    units = list(units)
+    measures: dict[Trigger, list[float | None]] = {
+        "low_confidence": [unit.confidence for unit in units],
+        "low_agreement": [unit.judge_agreement for unit in units],
+    }
+    return [
+        trigger
+        for trigger, values in measures.items()
+        if any(value is not None and value < REVIEW_BELOW for value in values)
+    ]
+
+
+def review(
+    original: str,
+    triggers: Sequence[Trigger],
+    verifier: str,
+    answer: Answer[Any],
+    verdict: Verdict | None,
+    **place: Any,
+) -> Review:
+    """Record a verdict. Another label is applied only if the verifier is confident enough."""
+    silent = answer.status == "ok" and verdict is None
+    return Review(
+        triggers=", ".join(triggers),
+        model=verifier,
+        status="no_answer" if silent else answer.status,
+        original_label=original,
+        proposed_label=verdict.label if verdict else None,
+        confidence=verdict.confidence if verdict else None,
+        applied=bool(
+            verdict and verdict.label != original and (verdict.confidence or 0) >= CHANGE_FROM
+        ),
+        explanation=verdict.explanation if verdict else answer.problem or "The reply left it out.",
+        call_id=answer.call_id,
+        **place,
+    )
+
+
+def overruled(by: Review) -> dict[str, Any]:
+    """The fields of a `Decided` that an applied change replaces."""
+    return {"label_source": "verifier", "confidence": by.confidence, "confidence_pm": 0.0}
