@@ -1,9 +1,11 @@
 import os
+import warnings
 
 import pytest
 
 from transect_site import transect
 
+from judges import SPEC
 from support import cli, write_log
 
 
@@ -44,3 +46,17 @@ def private_data_folders(tmp_path_factory):
     """Keep Inspect's and Scout's own files out of the developer's home."""
     home = tmp_path_factory.mktemp("home")
     os.environ.update(XDG_DATA_HOME=str(home / "data"), INSPECT_CACHE_DIR=str(home / "cache"))
+
+
+@pytest.fixture
+def judged(analysed):
+    """Like `analysed`, with the letters Spec and only the steps that a test asks for."""
+
+    def judge(*samples, judges, spec=SPEC, **settings):
+        models = [getattr(judge, "model", judge) for judge in judges]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*judge calls?, .* failed")
+            settings = {"verify": False, "narrate": False, **settings}
+            return analysed(*samples, spec=spec, judge_models=models, **settings)
+
+    return judge

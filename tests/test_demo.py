@@ -26,3 +26,10 @@ def test_its_pages_say_that_it_is_scripted(demo):
 
 def test_every_link_resolves(demo):
     assert broken_links(demo / "site") == []
+
+
+def test_its_rule_judges_give_phases_roles_and_disagreement(demo):
+    results = load(demo)
+    assert results.phases.phase.nunique() > 8
+    assert results.subagents.label.nunique() > 4
+    assert results.phase_turns.disagreement.max() == 1

@@ -21,6 +21,7 @@ def test_sections_can_be_reordered_and_coverage_stays_last(analysed, project):
         "subagents",
         "interventions",
         "setup",
+        "audit",
         "coverage",
     ]
     render(results, section_order=["setup", "tokens"])
@@ -31,6 +32,7 @@ def test_sections_can_be_reordered_and_coverage_stays_last(analysed, project):
         "phases",
         "subagents",
         "interventions",
+        "audit",
         "coverage",
     ]
 

@@ -24,6 +24,8 @@ TABLES = {
         "turn_groups",
         "subagent_votes",
         "label_definitions",
+        "verifier_reviews",
+        "judge_calls",
     ),
 }
 

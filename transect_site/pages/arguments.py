@@ -1,14 +1,13 @@
 """Making a tool call readable: a command as a command, an edit as a diff."""
 
 import difflib
-import json
 from dataclasses import dataclass
 from typing import Literal
 
 from transect_site.pages.attachments import LONGEST_TEXT
 from transect_site.run import ToolUse
+from transect_site.text import as_text
 
-_COMMANDS = {"cmd", "command", "code", "script", "keystrokes"}
 _EDITS = (("old_str", "new_str"), ("old_string", "new_string"), ("oldText", "newText"))
 _FITS_ON_A_LINE = 80
 
@@ -27,10 +26,6 @@ class Readable:
     """Each line of an edit, with the HTML element that shows it."""
 
 
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def readable(tool: ToolUse) -> Readable:
     rest, diff = dict(tool.arguments), []
     for old_name, new_name in _EDITS:
@@ -38,11 +33,8 @@ def readable(tool: ToolUse) -> Readable:
         if isinstance(old, str) and isinstance(new, str) and len(old + new) < LONGEST_TEXT:
             diff += _diff(old.split("\n"), new.split("\n"))
             del rest[old_name], rest[new_name]
-    # An editor's `command` is a verb such as "view", which reads best beside its path.
-    commands = set() if "path" in rest else _COMMANDS
-    return Readable(
-        [_argument(name, as_text(v), name in commands) for name, v in rest.items()], diff
-    )
+    texts = {name: as_text(value) for name, value in rest.items()}
+    return Readable([_argument(name, t, t == tool.command) for name, t in texts.items()], diff)
 
 
 def _argument(name: str, text: str, is_command: bool) -> Argument:

@@ -1,10 +1,11 @@
-"""What is too large to stand in a page: images, and the whole of a very long text."""
+"""What is too large to stand in a page: images, very long texts, and judges' prompts."""
 
 import base64
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from transect_site.frames.judged import JudgeCall
 from transect_site.pages.folder import File
 from transect_site.run import Image
 
@@ -25,13 +26,12 @@ class Attachments:
 
     def __init__(self) -> None:
         self._files: dict[str, bytes] = {}
+        self._exchanges: dict[str, str] = {}
 
     def text(self, text: str) -> Shown:
         if len(text) <= LONGEST_TEXT:
             return Shown(text)
-        # Without a byte-order mark, a browser guesses the encoding of a local text file.
-        whole = self._add(text.encode("utf-8-sig"), "txt")
-        return Shown(text[:LONGEST_TEXT], len(text) - LONGEST_TEXT, whole)
+        return Shown(text[:LONGEST_TEXT], len(text) - LONGEST_TEXT, self._text_file(text))
 
     def image(self, image: Image) -> str | None:
         """The image's address, or None if its data is damaged."""
@@ -40,6 +40,18 @@ class Attachments:
         except ValueError:
             return None
         return self._add(data, image.media_type.removeprefix("image/"))
+
+    def exchange(self, call: JudgeCall) -> str:
+        """The address of a judge call's prompt and raw reply."""
+        if call.call_id not in self._exchanges:
+            reply = f"(None came. {call.problem})" if call.reply is None else call.reply
+            text = f"PROMPT TO {call.model}\n\n{call.prompt}\n\n\nREPLY\n\n{reply}\n"
+            self._exchanges[call.call_id] = self._text_file(text)
+        return self._exchanges[call.call_id]
+
+    def _text_file(self, text: str) -> str:
+        # Without a byte-order mark, a browser guesses the encoding of a local text file.
+        return self._add(text.encode("utf-8-sig"), "txt")
 
     def _add(self, data: bytes, suffix: str) -> str:
         name = f"files/{hashlib.sha256(data).hexdigest()[:16]}.{suffix}"

@@ -12,7 +12,7 @@ _INK = "var(--ts-ink)"
 _MUTED = "var(--ts-muted)"
 _RULE = "var(--ts-rule)"
 
-_SHORT = "replace(format(datum.value, '~s'), 'G', 'B')"
+_SHORT = "datum.value % 1 ? '' : replace(format(datum.value, '~s'), 'G', 'B')"
 
 _ROWS = alt.NamedData("rows")
 _COLOUR = alt.Color("colour:N", scale=None)
@@ -79,6 +79,18 @@ def _spans() -> Any:
     )
 
 
+def _band() -> Any:
+    base = alt.Chart(_ROWS)
+    opacity = alt.Opacity("opacity:Q", scale=None)
+    pieces = base.mark_rect(clip=True, aria=False, strokeWidth=1, strokeDash=[3, 2]).encode(
+        alt.X2("x1"), alt.Y2("y1"), _FILL, alt.Stroke("outline:N", scale=None), opacity
+    )
+    names = base.mark_text(
+        align="left", baseline="top", dx=4, dy=7, fontSize=11, aria=False
+    ).encode(alt.Text("name:N"), alt.Color("ink:N", scale=None))
+    return alt.layer(pieces, names).encode(_x("x0"), _unit_height("y0"))
+
+
 def _points() -> Any:
     return (
         alt.Chart(_ROWS)
@@ -123,7 +135,15 @@ def _config() -> alt.Config:
 
 @cache
 def chart_templates() -> dict[str, Any]:
-    charts = {"bars": _bars, "spans": _spans, "points": _points, "ruler": _ruler, "spend": _spend}
+    charts = {
+        "bars": _bars,
+        "spans": _spans,
+        "points": _points,
+        "band": _band,
+        "strip": _band,
+        "ruler": _ruler,
+        "spend": _spend,
+    }
     templates = {name: chart().to_dict() for name, chart in charts.items()}
     for template in templates.values():
         # A lane is not a whole chart; the page stacks those that a run has.

@@ -13,12 +13,14 @@ from transect_site.files import shipped
 from transect_site.names import digest
 from transect_site.pages.family_page import family_files
 from transect_site.pages.folder import LEDGER, File, Folder
+from transect_site.pages.palette import palette_of
 from transect_site.pages.run_page import CHART_LIBRARY, run_files
 from transect_site.pages.templating import render_inert, render_page, script
 from transect_site.progress import Progress
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Catalog, Entry
+from transect_site.text import natural_key
 
 FAMILIES = "families"
 HOME_LISTING = f"{FAMILIES}/.home.html"
@@ -57,9 +59,12 @@ def _parts(door: Door, settings: SiteSettings) -> Iterator[Part]:
     look = settings.sections, settings.viewer_url
     for family, entries in families.items():
         shown = [entry.model_dump(mode="json") for entry in entries]
+        specs = (door.spec(key) for key in sorted({e.spec for e in entries if e.judging}))
+        palette = palette_of(sorted(specs, key=lambda spec: natural_key(spec.version or "")))
         for entry, facts in zip(entries, shown, strict=True):
-            yield entry.folder, (facts, look), partial(run_files, entry, door, settings)
-        yield f"{FAMILIES}/{family}", shown, partial(family_files, entries, door)
+            inputs = facts, look, entry.judging and palette
+            yield entry.folder, inputs, partial(run_files, entry, door, settings, palette)
+        yield f"{FAMILIES}/{family}", shown, partial(family_files, entries, door, palette)
     yield CHART_LIBRARY, None, _chart_files
     overview = partial(_overview_files, catalog, list(families.values()))
     yield FAMILIES, catalog.model_dump(mode="json"), overview

@@ -21,6 +21,10 @@ class Links:
             return f"{turn_page(lane, lane_turn)}#t{lane_turn}"
         return f"{turn_page(lane, max(len(self.run.lane_turns[lane]) - 1, 0))}#end"
 
+    def why(self, turn: int) -> str:
+        """The reasons for an orchestrator turn's label."""
+        return f"{turn_page(MAIN, turn)}#why-{turn}"
+
     def lane(self, lane: str) -> str:
         return turn_page(lane, 0)
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from markupsafe import Markup
 
 NOT_RECORDED = Markup('<span class="missing" title="Not recorded">–</span>')
+NOT_AVAILABLE = Markup('<span class="missing" title="Not available">–</span>')
 
 
 def compact(number: float) -> str:
@@ -49,3 +50,11 @@ def duration(seconds: float | None) -> str:
 
 def moment(time: datetime | None) -> str:
     return NOT_RECORDED if time is None else f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    """A confidence or a coefficient, which reads 0 or 1 only when it is exactly that."""
+    if value is None:
+        return NOT_AVAILABLE
+    text = f"{value:.{places}f}"
+    return f"≈{text}" if float(text) in (0, 1) and value not in (0, 1) else text

@@ -7,6 +7,8 @@ from pydantic.fields import FieldInfo
 from transect_site.frames.projection import arrow_type, columns
 from transect_site.frames.tables import ROW_TYPES, Identity
 from transect_site.problems import Code
+from transect_site.settings import JudgeSettings
+from transect_site.text import as_text
 
 _TYPE_NAMES = {"bool": "boolean", "int64": "integer", "double": "number", "string": "text"}
 
@@ -38,6 +40,26 @@ def tables_reference() -> str:
     return "\n".join(sections)
 
 
+def judging_reference() -> str:
+    rows = (
+        (
+            f"`{name}`",
+            "" if field.default is None else f"`{as_text(field.default)}`",
+            field.description or "",
+        )
+        for name, field in JudgeSettings.model_fields.items()
+        if name not in ("judge_models", "model_configs")
+    )
+    return markdown_table(("Setting", "Default", "Meaning"), rows)
+
+
 def problems_reference() -> str:
     rows = ((f"`{code}`", code.level, code.consequence, code.remedy) for code in Code)
     return markdown_table(("Code", "Level", "Consequence", "Remedy"), rows)
+
+
+REFERENCES = {
+    "tables": tables_reference,
+    "judging": judging_reference,
+    "problems": problems_reference,
+}

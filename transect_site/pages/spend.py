@@ -1,14 +1,16 @@
-"""Where a run's tokens went."""
+"""Where a run's tokens went: by phase, by sub-agent role and by lane."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from transect_site.frames.measures import totals
-from transect_site.frames.structural import MEASURES, Measures
+from transect_site.frames.structural import MEASURES, Measures, Subagent
 from transect_site.frames.tables import Tables
 from transect_site.names import MAIN
+from transect_site.pages.judgements import Judgements
 from transect_site.pages.links import Links
 from transect_site.pages.numbers import ratio
 from transect_site.pages.tracks import Key
@@ -16,6 +18,7 @@ from transect_site.run import Run
 from transect_site.text import count
 
 _MOST_LANES_CHARTED = 13
+_NO_LABEL = "(no label)"
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,27 @@ class Spend:
     """A bar of a chart, and a row of the table beside it."""
 
     name: str
-    href: str | None
-    turns: int
-    own: Measures
-    delegated: Measures
+    href: str
+    own_turns: Sequence[Measures]
+    subagents: Sequence[Subagent]
     whole: Measures
+    colour: str | None = None
 
-    @property
+    @cached_property
+    def own(self) -> Measures:
+        return totals(self.own_turns)
+
+    @cached_property
+    def delegated(self) -> Measures:
+        return totals(self.subagents)
+
+    @cached_property
     def total(self) -> Measures:
         return totals([self.own, self.delegated])
+
+    @property
+    def turns(self) -> int:
+        return len(self.own_turns) + sum(sub.turns for sub in self.subagents)
 
     @property
     def share(self) -> float | None:
@@ -39,43 +54,89 @@ class Spend:
         return ratio(self.total.new_work, self.whole.new_work)
 
 
-def by_lane(tables: Tables, links: Links) -> list[Spend]:
-    info, nothing = tables.info, Measures()
-    own = totals(row for row in tables.token_timeline if row.turn is not None)
+@dataclass(frozen=True)
+class Breakdown:
+    id: str
+    rows: list[Spend]
+    charted: list[Spend]
+
+
+def breakdowns(
+    run: Run, tables: Tables, links: Links, judged: Judgements | None
+) -> list[Breakdown]:
+    own = [row for row in tables.token_timeline if row.turn is not None]
+    lanes = [
+        Spend(MAIN, links.lane(MAIN), own, (), tables.info),
+        *(
+            Spend(sub.lane, links.lane(sub.lane), (), [sub], tables.info)
+            for sub in tables.subagents
+        ),
+    ]
+    found = []
+    if judged and tables.phases:
+        phases = _by_phase(own, judged)
+        found.append(Breakdown("phase", phases, phases))
+    if judged and any(sub.label for sub in tables.subagents):
+        roles = _by_role(judged)
+        found.append(Breakdown("role", roles, roles))
+    many = len(lanes) > _MOST_LANES_CHARTED
+    return [*found, Breakdown("lane", lanes, [lanes[0], *_by_name(tables)] if many else lanes)]
+
+
+def _by_phase(own: Sequence[Measures], judged: Judgements) -> list[Spend]:
+    """A sub-agent's tokens go to the label of the turn that launched it or its topmost ancestor."""
+    tables = judged.tables
+    labels = [turn.phase for turn in tables.phase_turns]
+    turns, subagents = defaultdict(list), defaultdict(list)
+    for label, spent in zip(labels, own, strict=True):
+        turns[label].append(spent)
+    for sub in tables.subagents:
+        subagents[None if sub.spawn_turn is None else labels[sub.spawn_turn]].append(sub)
+    first = {phase.phase: f"#phase-{phase.phase_index}" for phase in reversed(tables.phases)}
     return [
-        Spend(MAIN, links.lane(MAIN), info.turns, own, nothing, info),
-        *(Spend(s.lane, links.lane(s.lane), s.turns, nothing, s, info) for s in tables.subagents),
+        Spend(
+            label or _NO_LABEL,
+            first[label] if label else "#phases",
+            turns[label],
+            subagents[label],
+            tables.info,
+            judged.palette["phases"].get(label or ""),
+        )
+        for label in [*judged.definitions["phases"], None]
+        if turns[label] or subagents[label]
     ]
 
 
-def by_name(run: Run, lanes: Sequence[Spend]) -> list[Spend]:
+def _by_role(judged: Judgements) -> list[Spend]:
+    groups = defaultdict(list)
+    for sub in judged.tables.subagents:
+        groups[sub.label].append(sub)
+    colours, whole = judged.palette["subagents"], judged.tables.info
+    return [
+        Spend(label or _NO_LABEL, "#subagents", (), groups[label], whole, colours.get(label or ""))
+        for label in [*judged.definitions["subagents"], None]
+        if groups[label]
+    ]
+
+
+def _by_name(tables: Tables) -> list[Spend]:
     """Put the lanes of one kind of agent together, where there are too many to chart."""
-    if len(lanes) <= _MOST_LANES_CHARTED:
-        return list(lanes)
-    groups: dict[str, list[Spend]] = defaultdict(list)
-    for row in lanes[1:]:
-        groups[run.lane[row.name].name].append(row)
-    return [lanes[0], *(together(name, rows) for name, rows in groups.items())]
-
-
-def together(name: str, rows: Sequence[Spend], href: str = "#subagents") -> Spend:
-    return Spend(
-        f"{name} ({count(len(rows), 'lane')})",
-        rows[0].href if len(rows) == 1 else href,
-        sum(row.turns for row in rows),
-        totals(row.own for row in rows),
-        totals(row.delegated for row in rows),
-        rows[0].whole,
-    )
+    groups = defaultdict(list)
+    for sub in tables.subagents:
+        groups[sub.name].append(sub)
+    return [
+        Spend(f"{name} ({count(len(subs), 'lane')})", "#subagents", (), subs, tables.info)
+        for name, subs in groups.items()
+    ]
 
 
 def outside_turns(tables: Tables) -> list[tuple[str, int, Measures]]:
     """The calls that are in no lane's total, by kind."""
-    calls = [row for row in tables.token_timeline if row.kind != "agent"]
-    groups = {
-        kind: [c for c in calls if c.kind == kind] for kind in sorted({c.kind for c in calls})
-    }
-    return [(kind, len(rows), totals(rows)) for kind, rows in groups.items()]
+    groups = defaultdict(list)
+    for call in tables.token_timeline:
+        if call.kind != "agent":
+            groups[call.kind].append(call)
+    return [(kind, len(calls), totals(calls)) for kind, calls in sorted(groups.items())]
 
 
 def chart_data(rows: Sequence[Spend], keys: Sequence[Key]) -> dict[str, Any]:

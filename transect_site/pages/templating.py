@@ -1,6 +1,7 @@
 """Rendering the templates in `theme/templates`, so that a log's text stays text."""
 
 import json
+import re
 import string
 from collections.abc import Sequence
 from functools import cache
@@ -11,11 +12,13 @@ from markupsafe import Markup
 
 from transect_site.files import shipped
 from transect_site.pages import numbers
-from transect_site.text import clip, count
+from transect_site.text import as_text, clip, count
 
 # Escaping HTML is not enough inside a Markdown file: a line break could start a code fence or a
 # snippet, and extensions give most punctuation a meaning.
 _ENTITIES = {ord(c): f"&#{ord(c)};" for c in set(string.punctuation + "\n\t") - set(".,-/")}
+_INDENT = re.compile(r"^ +", re.MULTILINE)
+_BLANK_LINES = re.compile(r"\n{3,}")
 
 
 def inert(value: object) -> Markup:
@@ -30,15 +33,16 @@ def _environment(markdown: bool) -> Environment:
         autoescape=True,
         finalize=inert if markdown else None,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
     environment.filters |= {
         "amount": numbers.amount,
         "percent": numbers.percent,
+        "decimal": numbers.decimal,
         "duration": numbers.duration,
         "moment": numbers.moment,
+        "as_text": as_text,
         "clip": clip,
         "count": count,
     }
@@ -53,7 +57,7 @@ def render_inert(template: str, **context: Any) -> str:
     """Render HTML or Markdown that MkDocs will read."""
     text = _environment(True).get_template(template).render(context)
     # Markdown would take an indented line for code. No value holds a raw line break.
-    return "\n".join(line.lstrip(" ") for line in text.split("\n")) + "\n"
+    return _BLANK_LINES.sub("\n\n", _INDENT.sub("", text)).strip() + "\n"
 
 
 def render_page(template: str, title: str, scripts: Sequence[str] = (), **context: Any) -> str:

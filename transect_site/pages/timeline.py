@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from transect_site.frames.measures import total
-from transect_site.frames.structural import MEASURES, ModelCall
+from transect_site.frames.structural import MEASURES, ModelCall, Subagent
 from transect_site.frames.tables import Tables
 from transect_site.names import MAIN, TURNS_PER_PAGE
 from transect_site.pages.axes import Axis, OrchestratorTurns, axes_of
+from transect_site.pages.judged_tracks import UNLABELLED, judged_tracks, key_of
+from transect_site.pages.judgements import Judgements
 from transect_site.pages.links import turn_name
 from transect_site.pages.numbers import compact
 from transect_site.pages.tracks import Bar, Key, Mark, Track, pack, target
 from transect_site.run import Call, Placed, Run, ToolUse
-from transect_site.text import clip, count
+from transect_site.text import as_text, clip, count
 
 OWN = Key("Orchestrator", "var(--ts-own)")
 DELEGATED = Key("Delegated", "var(--ts-delegated)")
@@ -36,19 +38,20 @@ def shares(run: Run) -> tuple[Key, Key]:
     return OWN, DELEGATED
 
 
-def timeline_data(run: Run, tables: Tables) -> dict[str, Any] | None:
+def timeline_data(run: Run, tables: Tables, judged: Judgements | None) -> dict[str, Any] | None:
     if not run.turns:
         return None
-    axes, rows = axes_of(run), _Rows(run, tables)
+    axes, rows = axes_of(run), _Rows(run, tables, judged)
     own, others = shares(run)
     tracks = [
+        *(judged_tracks(judged) if judged else ()),
         Track("subagents", "spans", "Other agents" if run.peers else "Sub-agents", rows.subagents),
         Track("interventions", "points", "Interventions", rows.interventions),
         Track("failures", "points", "Failed tools", rows.failures),
         # Delegated work can be a hundred times the orchestrator's, so each has its own scale.
         Track("delegated", "bars", others.name, rows.delegated_tokens, [others], legend=False),
         Track("tokens", "bars", own.name, rows.own_tokens, [own], legend=False),
-        Track("tools", "bars", "Tool calls", rows.tool_calls, [own], legend=False),
+        Track("written", "bars", "Characters", rows.characters, [_CONTEXT], legend=False),
         Track("compactions", "points", "Compactions", rows.compactions),
         Track("context", "bars", "Context", rows.context, [_CONTEXT], legend=False),
     ]
@@ -86,6 +89,11 @@ def _failure(tool: ToolUse) -> str:
     return f"{tool.name} failed: {clip(tool.error or '', _LABEL_LENGTH)}"
 
 
+def _characters_written(turn: Call) -> int:
+    arguments = (as_text(value) for tool in turn.tools for value in tool.arguments.values())
+    return sum(map(len, (turn.reasoning, turn.text, *arguments)))
+
+
 def _fall(before: int | None, after: int | None) -> str:
     ends = [
         f"{word} {compact(n)}" for word, n in (("from", before), ("to", after)) if n is not None
@@ -94,8 +102,8 @@ def _fall(before: int | None, after: int | None) -> str:
 
 
 class _Rows:
-    def __init__(self, run: Run, tables: Tables) -> None:
-        self.run, self.tables = run, tables
+    def __init__(self, run: Run, tables: Tables, judged: Judgements | None) -> None:
+        self.run, self.tables, self.judged = run, tables, judged
         self.measured = [row for row in tables.token_timeline if row.kind == "agent"]
 
     def _usage(self, turn: Call) -> ModelCall:
@@ -134,10 +142,10 @@ class _Rows:
                 bars.append(Bar(axis.turn(host), _target(host), values))
         return bars
 
-    def tool_calls(self, axis: Axis) -> list[Bar]:
+    def characters(self, axis: Axis) -> list[Bar]:
         """Stands in where the log has no token counts, so that the turns still show."""
         return [
-            Bar(axis.turn(turn), _target(turn), {"calls": len(turn.tools)})
+            Bar(axis.turn(turn), _target(turn), {"written": _characters_written(turn)})
             for turn in (axis.stops() if self.tables.info.new_work is None else ())
         ]
 
@@ -145,11 +153,16 @@ class _Rows:
         extents = [axis.lane(lane) for lane in self.run.subagents]
         marks = []
         for sub, extent, row in zip(self.tables.subagents, extents, pack(extents), strict=True):
-            label = f"{sub.lane}, {count(sub.turns, 'turn')}: {clip(sub.task or '', _LABEL_LENGTH)}"
-            key = _SUBAGENT if sub.turns else _UNRECORDED
+            facts = ", ".join(filter(None, (sub.lane, sub.label, count(sub.turns, "turn"))))
+            label = ": ".join(filter(None, (facts, clip(sub.task or "", _LABEL_LENGTH))))
             opens = target(sub.lane, 0 if sub.turns else None)
-            marks.append(Mark(extent, key, label.removesuffix(": "), opens, row))
+            marks.append(Mark(extent, self._role(sub), label, opens, row))
         return marks
+
+    def _role(self, sub: Subagent) -> Key:
+        if self.judged and sub.status:
+            return key_of(self.judged, "subagents", sub.label) if sub.label else UNLABELLED
+        return _SUBAGENT if sub.turns else _UNRECORDED
 
     def interventions(self, axis: Axis) -> list[Mark]:
         return [

@@ -21,6 +21,8 @@ class Key:
     colour: str
     shape: Literal["square", "diamond", "triangle-down", "cross"] = "square"
     hollow: bool = False
+    ink: str | None = None
+    """The colour of its name, where that is written on the mark."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Mark:
     label: str
     target: str
     row: int = 0
+    opacity: float = 1
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Bar:
 @dataclass(frozen=True)
 class Track:
     id: str
-    kind: Literal["bars", "spans", "points"]
+    kind: Literal["bars", "spans", "points", "band", "strip"]
     title: str
     rows: Callable[[Axis], Sequence[Mark] | Sequence[Bar]]
     keys: Sequence[Key] = field(default_factory=list)
@@ -82,6 +85,7 @@ def _columns(unsorted: Sequence[Any], keys: Mapping[Key, int]) -> dict[str, Any]
     else:
         columns["key"] = [keys[row.key] for row in rows]
         columns["label"] = [row.label for row in rows]
+        columns["opacity"] = [row.opacity for row in rows]
         columns["row"] = [row.row for row in rows]
     return columns
 

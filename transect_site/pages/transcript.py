@@ -13,6 +13,7 @@ from transect_site.names import TURNS_PER_PAGE, turn_page
 from transect_site.pages.arguments import readable
 from transect_site.pages.attachments import Attachments
 from transect_site.pages.folder import File
+from transect_site.pages.judgements import Judgements
 from transect_site.pages.links import Links, run_title
 from transect_site.pages.templating import render_html
 from transect_site.run import Lane, Placed, Run
@@ -28,7 +29,9 @@ class Page:
         return f"{self.turns[0]}–{self.turns[-1]}" if len(self.turns) > 1 else f"{self.turns.start}"
 
 
-def transcript_pages(run: Run, tables: Tables, links: Links, files: Attachments) -> Iterator[File]:
+def transcript_pages(
+    run: Run, tables: Tables, links: Links, files: Attachments, judged: Judgements | None
+) -> Iterator[File]:
     happenings: dict[tuple[str, int | None], list[Placed]] = defaultdict(list)
     everything = (*run.calls, *run.messages, *run.loose_tools, *run.compactions, *run.interventions)
     for item in sorted(everything, key=lambda item: item.order):
@@ -37,6 +40,8 @@ def transcript_pages(run: Run, tables: Tables, links: Links, files: Attachments)
         "run": run,
         "links": links,
         "files": files,
+        "judged": judged,
+        "palette": judged.palette if judged else {},
         "readable": readable,
         "happenings": happenings,
         "run_title": run_title(links.entry),

@@ -19,7 +19,7 @@ from mkdocs.structure.pages import Page
 
 from transect_site.files import shipped
 from transect_site.pages.content import FAMILIES, HOME_LISTING, RUNS_INDEX
-from transect_site.pages.reference import problems_reference, tables_reference
+from transect_site.pages.reference import REFERENCES
 from transect_site.pages.templating import render_inert
 from transect_site.problems import TransectError
 from transect_site.progress import Progress, silent
@@ -28,7 +28,7 @@ from transect_site.publishing import shell
 from transect_site.publishing.site_content import prepare_content
 from transect_site.settings import SiteSettings
 
-_MARKER = re.compile(r"^<!-- transect:(families|tables|problems) -->$", re.MULTILINE)
+_MARKER = re.compile(rf"^<!-- transect:(families|{'|'.join(REFERENCES)}) -->$", re.MULTILINE)
 _INLINE_SCRIPT = re.compile(r"<script>(.*?)</script>", re.DOTALL)
 # Material's own search and source maps are 2 MB that no page of ours loads.
 _UNUSED = re.compile(r"assets/(javascripts/(lunr|workers)/.*|.*\.map)")
@@ -106,7 +106,7 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     ) -> str:
         def expand(marker: re.Match[str]) -> str:
             if marker[1] != "families":
-                return tables_reference() if marker[1] == "tables" else problems_reference()
+                return REFERENCES[marker[1]]()
             listing = Path(config.docs_dir, HOME_LISTING)
             if not listing.is_file():
                 return render_inert("listing.html", families=[], problems=[], base="")

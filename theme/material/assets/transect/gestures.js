@@ -33,7 +33,10 @@
   lanes.addEventListener("pointerdown", (press) => {
     if (press.button !== 0) return;
     const start = timeline.toPlace(press);
-    const clicked = timeline.mark?.target ?? timeline.axis.targets[timeline.nearestStop(start)];
+    const nearest = timeline.axis.targets[timeline.nearestStop(start)];
+    // A wide mark covers many of the orchestrator's turns, and opens the one under the pointer.
+    const { target, wide } = timeline.mark ?? {};
+    const clicked = wide && nearest?.startsWith("main/") ? nearest : (target ?? nearest);
     const range = (event) => [start, timeline.toPlace(event)].sort((a, b) => a - b);
     follow(
       press,

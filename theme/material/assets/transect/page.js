@@ -44,11 +44,23 @@
     addEventListener("load", toTop);
   }
 
+  /** Not every browser opens the folded block that a link points into. */
+  function unfoldTarget() {
+    const target = document.getElementById(location.hash.slice(1));
+    const fold = target?.closest("details:not([open])");
+    if (fold) {
+      fold.open = true;
+      target.scrollIntoView();
+    }
+  }
+  addEventListener("hashchange", unfoldTarget);
+
   // This file runs in the head, so that the panel never flashes the rest of its page.
   const scheme = window !== parent && new URLSearchParams(location.search).get("panel");
   if (scheme) document.documentElement.classList.add("in-panel");
   addEventListener("DOMContentLoaded", () => {
     document.querySelectorAll("table.sortable").forEach(makeSortable);
+    unfoldTarget();
     if (scheme) becomePanel(scheme);
   });
 })();

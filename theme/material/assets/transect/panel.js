@@ -42,7 +42,7 @@
         return;
       }
       panel.querySelector("strong").textContent = shown.name;
-      panel.querySelector("a").href = shown.page + shown.anchor;
+      panel.querySelector("[data-transcript]").href = shown.page + shown.anchor;
       panel.querySelector('[data-step="-1"]').disabled = shown.position === 0;
       panel.querySelector('[data-step="1"]').disabled = shown.position === timeline.turns[shown.lane];
       load();

@@ -54,7 +54,8 @@
       });
     }
 
-    figure.querySelector(".legend").append(...data.keys.map(legendItem));
+    const used = (_, series) => data.rows.some((row) => row.values.new_work[series] !== null);
+    figure.querySelector(".legend").append(...data.keys.filter(used).map(legendItem));
     onResize(figure, redraw);
     onMeasure((chosen) => {
       measure = chosen;

@@ -6,6 +6,18 @@
   const { KINDS, floorIndex, heightAt } = Transect.tracks;
   const RIGHT_MARGIN = 14;
 
+  /** A line for each track that has a vocabulary of its own, and one for the other tracks. */
+  function legends(tracks) {
+    const lines = new Map();
+    for (const { title, keys } of tracks.filter((track) => track.legend)) {
+      const name = keys.some((key) => key.ink) ? title : "Events";
+      lines.set(name, [...(lines.get(name) ?? []), ...keys]);
+    }
+    return [...lines].map(([name, keys]) =>
+      element("ul", { className: "legend" }, element("li", { className: "name" }, name), ...keys.map(legendItem)),
+    );
+  }
+
   class Timeline {
     constructor(root, data) {
       Object.assign(this, { root, data });
@@ -21,9 +33,7 @@
       this.target = Transect.panel.parse(asked.get("turn"), data) ? asked.get("turn") : null;
       this.showPanel(this.target);
 
-      const keys = data.tracks.filter((track) => track.legend).flatMap((track) => track.keys);
-      const distinct = new Map(keys.map((key) => [key.name + key.colour, key]));
-      root.querySelector(".legend").append(...[...distinct.values()].map(legendItem));
+      root.querySelector(".legends").append(...legends(data.tracks));
       onResize(this.lanes, () => this.rebuild());
       onMeasure((measure) => {
         this.measure = measure;
@@ -165,6 +175,11 @@
     decorate() {
       this.overlay(".cursor", undefined);
       this.overlay(".window", ...this.window, this.axis.domain);
+      const half = this.axis.wholeNumbers ? 0.5 : 0;
+      const [first, last] = (this.highlighted ?? []).map((target) => this.placeOf(target));
+      const from = Math.max(first - half, this.window[0]);
+      const to = Math.min(last + half, this.window[1]);
+      this.overlay(".highlight", from <= to ? from : undefined, to);
       this.overlay(".opened", this.placeOf(this.target));
       for (const button of this.root.querySelectorAll("[data-axis]")) {
         button.setAttribute("aria-pressed", button.dataset.axis === this.axis.id);
@@ -227,6 +242,12 @@
       this.stop = undefined;
       this.save();
       this.rebuild();
+    }
+
+    /** Shade the stretch between two turns, or with nothing none. */
+    highlight(targets) {
+      this.highlighted = targets;
+      this.decorate();
     }
 
     open(target) {

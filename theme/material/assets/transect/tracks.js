@@ -3,6 +3,7 @@
   "use strict";
 
   const MOST_BARS = 600;
+  const CHARACTER_PIXELS = 5.8;
   const FAINT = 0.55;
   const SHAPES = { cross: "M-0.8,-0.8L0.8,0.8M0.8,-0.8L-0.8,0.8" };
 
@@ -85,7 +86,21 @@
     return marks(track, columns, window, () => ({ y0: 0.5 }));
   }
 
+  /** Pieces that fill the lane, each with its name where that fits. */
+  function band(track, columns, { window, pixel }) {
+    return marks(track, columns, window, (i) => {
+      const { name, ink, hollow, colour } = track.keys[columns.key[i]];
+      const [x0, end] = [Math.max(columns.x0[i], window[0]), Math.min(columns.x1[i], window[1])];
+      const opacity = columns.opacity[i];
+      const fits = ink && opacity === 1 && end - x0 > (name.length * CHARACTER_PIXELS + 8) * pixel;
+      const look = { name: fits ? name : "", ink: ink ?? colour, outline: hollow ? colour : null, opacity };
+      return { x0, x1: Math.max(end, x0 + pixel), y0: 0, y1: 1, wide: true, ...look };
+    });
+  }
+
   const KINDS = {
+    band: { rows: band, height: () => 24 },
+    strip: { rows: band, height: () => 8 },
     bars: { rows: bars, height: () => 56 },
     spans: { rows: spans, height: (columns) => Math.min(Math.max(rowCount(columns) * 11, 16), 120) },
     points: { rows: points, height: () => 14 },

@@ -1,0 +1,133 @@
+import csv
+
+import pytest
+
+from transect_site import Spec, load, load_spec
+
+from judges import Judge
+from support import SHARED, Agent, cli, needs_shared, rows, run_folders, soup, words
+
+SPEC = Spec(
+    phases=[
+        {"label": "Talking", "match": {"text": r"\bthink"}},
+        {"label": "Testing", "match": {"tool": "bash", "arguments": "^cmd: pytest"}},
+        {"label": "Shell", "match": {"tool": "bash"}},
+        {"label": "Urgent", "match": {"text": "asap", "tool": "bash", "priority": 1}},
+    ],
+    subagent_labels=[{"label": "Critic", "match": [{"tool": "reviewer"}, {"text": "criticise"}]}],
+)
+
+
+def work():
+    lead = Agent().says("I THINK so.").uses("bash", cmd="pytest", text="I think it passes.")
+    lead.uses("bash", cmd="echo\ncmd: pytest").uses("bash", cmd="pytest", text="asap")
+    return lead.uses("bash2", text="Hello.")
+
+
+def test_precedence_and_the_fallback(judged):
+    results = judged(work(), judges=["rules"], spec=SPEC, verify=None)
+    assert rows(results.phase_turns, "phase") == [
+        "Talking",
+        "Testing",
+        "Shell",
+        "Urgent",
+        "none_of_the_above",
+    ]
+    assert (
+        results.phase_turn_votes.explanation[1]
+        == "Rule 1 of Testing matched “cmd: pytest” in a call of bash."
+    )
+    for table in (results.phase_turns, results.phase_turn_votes, results.phases):
+        assert table.confidence.isna().all()
+    assert results.judge_calls.empty
+    assert results.verifier_reviews.empty
+
+
+def test_the_partial_judges_abstain_and_show_where_they_part(judged, project):
+    results = judged(work(), judges=["rules/tools", "rules/text"], spec=SPEC)
+    votes = rows(results.phase_turn_votes, "phase")
+    assert list(zip(votes[::2], votes[1::2], strict=True)) == [
+        (None, "Talking"),
+        ("Testing", "Talking"),
+        ("Shell", None),
+        ("Testing", None),
+        (None, None),
+    ]
+    assert rows(results.phase_turns, "basis", "confidence")[-1] == ("filled", None)
+    run = run_folders(project)[0]
+    for page in ("index.html", "audit.html"):
+        assert "pattern rules (rules/tools, rules/text), not by a model" in words(soup(run / page))
+    audit = soup(run / "audit.html")
+    assert [words(td) for td in audit.select(".confusions td")] == [
+        "Talking",
+        "Testing",
+        "1",
+        "turn 1",
+    ]
+    assert words(audit.select_one(".doubts tbody tr")).startswith("turn 1 Testing")
+    assert "abstained: 3" in words(audit.select(".coverage tbody tr")[1])
+
+
+def test_roles_by_name_or_by_instructions(judged):
+    lead = Agent()
+    lead.spawns(reviewer="Look.", helper="Criticise it.", other="Sing.")
+    assert rows(judged(lead, judges=["rules"], spec=SPEC).subagents, "label") == [
+        "Critic",
+        "Critic",
+        "none_of_the_above",
+    ]
+
+
+def test_rules_get_a_verifier_only_if_one_is_named(judged):
+    verifier = Judge("verifier")
+    results = judged(
+        work(),
+        judges=["rules"],
+        spec=SPEC,
+        verify=None,
+        verifier_model=verifier.model,
+        narrate=True,
+    )
+    assert rows(results.verifier_reviews, "triggers") == ["random_sample"] * 3
+    assert verifier.prompts["narrate"] == []
+
+
+def test_a_card_says_what_was_done(judged):
+    lead = Agent().uses("bash", "ValueError: bad\n", cmd="cd /w && python /w/src/run.py")
+    lead.uses("bash", cmd="rm x", error="No such file").uses("edit", path="/w/src/a.py")
+    everything = Spec(phases=[{"label": "Work", "match": {"tool": ".*"}}])
+    assert rows(judged(lead, judges=["rules"], spec=everything).phases, "headline", "summary") == [
+        (
+            "python run.py · rm x · edit a.py",
+            "3 tool calls: bash ×2, edit. Files: a.py. 1 failed. Last failure: “No such file” "
+            "Last error in the output: “ValueError: bad”",
+        )
+    ]
+
+
+@pytest.mark.parametrize("name", ["general", "swe-repair", "ai-rnd"])
+def test_every_bundled_category_has_a_definition_and_a_rule(name):
+    spec = load_spec(name)
+    assert spec.phases
+    assert all(c.description and c.match for c in (*spec.phases, *spec.subagent_labels))
+
+
+@needs_shared
+def test_swe_repair_has_the_labels_of_the_public_set_and_mostly_agrees_with_it(project):
+    with (SHARED / "labelled/labels.csv").open() as file:
+        labels = {(r["sample_id"], int(r["turn"])): r["label"] for r in csv.DictReader(file)}
+    assert {phase.label for phase in load_spec("swe-repair").phases} == set(labels.values())
+    cli(
+        "analyze",
+        SHARED / "labelled/openhands.eval",
+        "--spec",
+        "swe-repair",
+        "--judge",
+        "rules",
+        "--project",
+        project,
+    )
+    turns = rows(load(project).phase_turns, "sample_id", "turn", "phase")
+    assert len(turns) == len(labels)
+    share = sum(labels[sample, turn] == phase for sample, turn, phase in turns) / len(turns)
+    assert share > 0.9

@@ -1,0 +1,134 @@
+"""One run's judged tables, arranged for its pages to look things up in."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from transect_site.frames.judged import (
+    Decided,
+    JudgeCall,
+    PhaseTurnVote,
+    Review,
+    SubagentVote,
+)
+from transect_site.frames.tables import Tables
+from transect_site.names import MAIN, turn_page
+from transect_site.pages.palette import Palette
+from transect_site.reliability.audit import Ballot, Unit
+from transect_site.settings import JudgeSettings
+
+SURFACES = {"phases": "Phases", "subagents": "Sub-agent roles"}
+
+
+@dataclass(frozen=True)
+class Why:
+    """All that lies behind one turn's or sub-agent's label."""
+
+    anchor: str
+    surface: str
+    label: str | None
+    basis: str
+    decided: Decided
+    votes: Sequence[tuple[str | None, PhaseTurnVote | SubagentVote]]
+    """Each member's record, with its label if that is a vote."""
+    review: Review | None
+    phase_index: int | None = None
+
+
+@dataclass(frozen=True)
+class Judgements:
+    tables: Tables
+    settings: JudgeSettings
+    palette: Palette
+
+    @cached_property
+    def definitions(self) -> dict[str, dict[str, str]]:
+        """By surface, for those that were judged, and then by label."""
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for row in self.tables.label_definitions:
+            found[row.surface][row.label] = row.description
+        return dict(found)
+
+    @cached_property
+    def calls(self) -> dict[str, JudgeCall]:
+        return {call.call_id: call for call in self.tables.judge_calls}
+
+    def reviews(self, surface: str) -> list[Review]:
+        return [review for review in self.tables.verifier_reviews if review.surface == surface]
+
+    @cached_property
+    def turns(self) -> list[Why]:
+        """Indexed by turn."""
+        votes = defaultdict(list)
+        for vote in self.tables.phase_turn_votes:
+            votes[vote.turn].append((vote.phase if vote.basis == "judged" else None, vote))
+        reviews = {
+            turn: review
+            for review in self.reviews("phases")
+            for turn in range(review.turn_start or 0, (review.turn_end or 0) + 1)
+        }
+        return [
+            Why(
+                f"why-{t.turn}",
+                "phases",
+                t.phase,
+                t.basis,
+                t,
+                votes[t.turn],
+                reviews.get(t.turn),
+                t.phase_index,
+            )
+            for t in self.tables.phase_turns
+        ]
+
+    @cached_property
+    def subagents(self) -> dict[str, Why]:
+        """By lane."""
+        votes = defaultdict(list)
+        for vote in self.tables.subagent_votes:
+            votes[vote.lane].append((vote.label, vote))
+        reviews = {review.lane: review for review in self.reviews("subagents")}
+        return {
+            sub.lane: Why(
+                "why",
+                "subagents",
+                sub.label,
+                "judged" if sub.label else sub.status,
+                sub,
+                votes[sub.lane],
+                reviews.get(sub.lane),
+            )
+            for sub in self.tables.subagents
+            if sub.status
+        }
+
+    def units(self, surface: str, folder: str = "", title: str = "") -> list[Unit]:
+        """What was put to the judges. A family's page gives the run's `folder` and `title`."""
+        if surface == "phases":
+            places = [
+                (f"turn {number}", turn_page(MAIN, number), why)
+                for number, why in enumerate(self.turns)
+                if why.basis != "attributed"
+            ]
+        else:
+            places = [(lane, turn_page(lane, 0), why) for lane, why in self.subagents.items()]
+        return [
+            Unit(
+                name=f"{title}, {name}" if title else name,
+                href=f"{folder}{page}#{why.anchor}",
+                label=why.label,
+                basis=why.basis,
+                decided=why.decided,
+                ballots=[_ballot(label, vote) for label, vote in why.votes],
+                review=why.review,
+            )
+            for name, page, why in places
+        ]
+
+
+def _ballot(label: str | None, vote: PhaseTurnVote | SubagentVote) -> Ballot:
+    outcome: str = "judged" if label else vote.status
+    if outcome == "ok" and isinstance(vote, PhaseTurnVote):
+        outcome = vote.basis
+    return Ballot((vote.model, vote.roll), label, outcome)
