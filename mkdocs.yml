@@ -34,6 +34,7 @@ nav:
       - manual/reading.md
       - manual/logs.md
       - manual/specs.md
+      - manual/judging.md
       - manual/site.md
       - manual/python.md
       - manual/problems.md
