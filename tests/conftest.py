@@ -48,6 +48,12 @@ def private_data_folders(tmp_path_factory):
     os.environ.update(XDG_DATA_HOME=str(home / "data"), INSPECT_CACHE_DIR=str(home / "cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def git_identity():
+    for role in ("AUTHOR", "COMMITTER"):
+        os.environ.update({f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.org"})
+
+
 @pytest.fixture
 def judged(analysed):
     """Like `analysed`, with the letters Spec and only the steps that a test asks for."""

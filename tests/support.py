@@ -1,6 +1,7 @@
 """Tiny logs for tests to write, and ways to read a built site."""
 
 import json
+import subprocess
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -163,6 +164,11 @@ def write_lines(path, *records):
 
 def cli(*arguments):
     return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def git(folder, *arguments):
+    command = ["git", *arguments]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def rows(frame, *columns):

@@ -18,7 +18,13 @@ from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.publishing.build import build_site
 from transect_site.run import Run
-from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
+from transect_site.settings import (
+    AnalysisSettings,
+    JudgeSettings,
+    Selection,
+    SiteSettings,
+    Transcripts,
+)
 from transect_site.spec import Spec, load_spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
@@ -109,6 +115,8 @@ def transect(
     fresh: bool = False,
     section_order: Sequence[str] | None = None,
     sensitivity: str | None = None,
+    transcripts: Transcripts | None = None,
+    redact: Sequence[str] | None = None,
     viewer: bool | str | None = None,
     **judge_settings: Any,
 ) -> TransectResults:
@@ -130,6 +138,8 @@ def transect(
         fresh: Ask the judges again, though their replies are kept.
         section_order: As for `render`.
         sensitivity: As for `render`.
+        transcripts: As for `render`.
+        redact: As for `render`.
         viewer: As for `render`.
         **judge_settings: Any other judging setting, such as `chunk` or `activity`.
 
@@ -139,7 +149,13 @@ def transect(
     """
     from transect_site.analysis import analyze  # Scout takes seconds to import.
 
-    look = SiteSettings.checked(section_order=section_order, sensitivity=sensitivity, viewer=viewer)
+    look = SiteSettings.checked(
+        section_order=section_order,
+        sensitivity=sensitivity,
+        transcripts=transcripts,
+        redact=redact,
+        viewer=viewer,
+    )
     judging, models = JudgeSettings.if_any(
         judge_models,
         k_rolls=k_rolls,
@@ -215,6 +231,8 @@ def render(
     *,
     section_order: Sequence[str] | None = None,
     sensitivity: str | None = None,
+    transcripts: Transcripts | None = None,
+    redact: Sequence[str] | None = None,
     viewer: bool | str | None = None,
 ) -> Path:
     """Build a project's whole site from its store, and return the home page.
@@ -223,12 +241,21 @@ def render(
         results: Results from that project, or its folder.
         section_order: Sections of a run's page to put first. Later builds remember it.
         sensitivity: A protective marking for every page. Later builds remember it; "" removes it.
+        transcripts: "full", "compact" or "excerpts". Later builds remember it.
+        redact: Regular expressions to redact besides credentials. Later builds remember them.
         viewer: Link turns into a running `scout view`: True, or the viewer's address. These
             links hold local paths, so they last for this build only.
     """
-    look = SiteSettings.checked(section_order=section_order, sensitivity=sensitivity, viewer=viewer)
+    look = SiteSettings.checked(
+        section_order=section_order,
+        sensitivity=sensitivity,
+        transcripts=transcripts,
+        redact=redact,
+        viewer=viewer,
+    )
     results = results if isinstance(results, TransectResults) else load(results)
     project = Project(results.project)
-    project.init()
+    if not project.config.exists():
+        project.init()
     results.report = build_site(project, look).home
     return results.report

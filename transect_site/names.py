@@ -44,3 +44,30 @@ def lane_slug(name: str, place: int) -> str:
 def turn_page(lane: str, lane_turn: int) -> str:
     """Locate the page that holds a turn, from its run's folder."""
     return f"turns/{lane}/{lane_turn // TURNS_PER_PAGE}.html"
+
+
+def turn_address(lane: str, lane_turn: int | None, turns: int) -> str:
+    """A turn's permalink in a lane of so many turns, or with None that of what follows the last."""
+    if lane_turn is None:
+        return f"{turn_page(lane, max(turns - 1, 0))}#end"
+    return f"{turn_page(lane, lane_turn)}#t{lane_turn}"
+
+
+def turn_target(lane: str, lane_turn: int | None) -> str:
+    """Name a turn as the timeline's `?turn=` does."""
+    return f"{lane}/{'end' if lane_turn is None else lane_turn}"
+
+
+def turn_name(lane: str, lane_turn: int | None) -> str:
+    turn = "after the last turn" if lane_turn is None else f"turn {lane_turn}"
+    return turn if lane == MAIN else f"{lane}, {turn}"
+
+
+def phase_reference(index: int, label: str, first: int, last: int) -> str:
+    """Name a phase by all that another analysis could change about it."""
+    return f"phase/{index}/{slug(label, digest(label, length=6))}/{first}-{last}"
+
+
+def label_anchor(spec: str, surface: str, label: str) -> str:
+    """Locate a label's definition on the rubric page, under the Spec with this hash."""
+    return f"{spec[:8]}-{slug(label, 'label')}-{digest(surface, label, length=4)}"

@@ -121,7 +121,7 @@ class Code(StrEnum):
     SAMPLE_UNKNOWN = (
         "sample-unknown",
         "error",
-        "Nothing was analysed.",
+        "Nothing was done.",
         "Choose among those listed.",
     )
     SAMPLE_AMBIGUOUS = (
@@ -224,8 +224,68 @@ class Code(StrEnum):
     FILE_IN_THE_WAY = (
         "file-in-the-way",
         "error",
-        "It was left as it is, and the site was not rebuilt.",
+        "It was left as it is, and the command stopped.",
         "Move or delete it, and run the command again.",
+    )
+    RUBRIC_UNVERSIONED = (
+        "rubric-unversioned",
+        "warning",
+        "One version number now stands for two rubrics, which only their hashes tell apart.",
+        "Give the Spec a new `version` whenever you change what judges are told.",
+    )
+    SECRET_IN_ADDRESS = (
+        "secret-in-address",
+        "error",
+        "Those names are spelt out in addresses, so the site was not built.",
+        "Narrow the pattern, or choose another `--family`.",
+    )
+    REFERENCE_BROKEN = (
+        "reference-broken",
+        "error",
+        "The site was not built.",
+        "Check that what the page says still holds, and correct the reference.",
+    )
+    NO_PUBLIC_ADDRESS = (
+        "no-public-address",
+        "note",
+        "Its citations use the address at which a reader opens it.",
+        "For later versions, set `site_url` in mkdocs.yml or pass `--url`.",
+    )
+    VERSION_EXISTS = (
+        "version-exists",
+        "error",
+        "It may have been cited, so it was left as it is.",
+        "Release under a new version.",
+    )
+    VERSION_UNKNOWN = (
+        "version-unknown",
+        "error",
+        "Nothing was done.",
+        "Make a version with `transect-site release VERSION`, or name one that is there.",
+    )
+    NO_MANIFEST = (
+        "no-manifest",
+        "error",
+        "Nothing could be checked.",
+        "Give a site, a release, the releases folder, or a zip of one.",
+    )
+    RELEASE_CHANGED = (
+        "release-changed",
+        "error",
+        "Nothing was published or zipped.",
+        "List the differences with `transect-site verify`, and restore those files.",
+    )
+    TOO_LARGE = (
+        "too-large",
+        "error",
+        "Nothing was pushed.",
+        "Withdraw a version, and release with `--transcripts compact` or `excerpts`.",
+    )
+    PUBLISH_FAILED = (
+        "publish-failed",
+        "error",
+        "The branch is as it was.",
+        "Check `--remote` and `--branch`, and that you may push there, and publish again.",
     )
     BUILD_FAILED = (
         "build-failed",

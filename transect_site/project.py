@@ -27,6 +27,10 @@ class Project:
     def store(self) -> Path:
         return self.root / "store"
 
+    @property
+    def releases(self) -> Path:
+        return self.root / "releases"
+
     def require(self) -> None:
         if not self.config.is_file():
             raise TransectError(Code.NO_PROJECT, self.root, "There is no mkdocs.yml here.")

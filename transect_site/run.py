@@ -215,6 +215,15 @@ class Run(Model):
         return {lane.id: lane for lane in self.lanes}
 
     @cached_property
+    def happenings(self) -> dict[tuple[str, int | None], list[Placed]]:
+        """Each turn and what led up to it, in order, by lane and `lane_turn`."""
+        events = (*self.messages, *self.loose_tools, *self.compactions, *self.interventions)
+        found: dict[tuple[str, int | None], list[Placed]] = {}
+        for item in sorted((*self.calls, *events), key=lambda item: item.order):
+            found.setdefault((item.lane, item.lane_turn), []).append(item)
+        return found
+
+    @cached_property
     def timed(self) -> bool:
         """Whether the turns have real times. Converted logs often give them all the same one."""
         times = {turn.time for turn in self.turns}

@@ -1,5 +1,6 @@
 """Settings, as typed objects: the command line and the Python API both fill these."""
 
+import re
 from itertools import chain, count
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
@@ -21,6 +22,7 @@ from transect_site.spec import Spec
 Section = Literal["timeline", "phases", "tokens", "subagents", "interventions", "setup"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 
+Transcripts = Literal["full", "compact", "excerpts"]
 Regime = Literal["solo", "k-roll", "cohort"]
 RULES, RULES_ON_TOOLS, RULES_ON_TEXT = "rules", "rules/tools", "rules/text"
 
@@ -241,6 +243,12 @@ class SiteSettings(Settings):
     """Sections of a run's page to put first; the rest follow in their usual order."""
     sensitivity: str = ""
     """A protective marking for each page's title, top and bottom."""
+    transcripts: Transcripts = "full"
+    """How much of each turn's text the transcript pages and the search index hold."""
+    redact: tuple[str, ...] = ()
+    """Regular expressions for more text to redact."""
+    redact_credentials: bool = True
+    """Whether to redact what has the shape of a key, a token or a password."""
     viewer: bool | str = False
     """Whether turns link into a running `scout view`, or that viewer's address."""
 
@@ -248,6 +256,17 @@ class SiteSettings(Settings):
     @classmethod
     def _from_text(cls, order: Any) -> Any:
         return order.replace(",", " ").split() if isinstance(order, str) else order
+
+    @field_validator("redact", mode="before")
+    @classmethod
+    def _patterns(cls, given: Any) -> Any:
+        patterns = [str(p) for p in ([given] if isinstance(given, str) else given) if p != ""]
+        for number, pattern in enumerate(patterns, start=1):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"Pattern {number} is not a regular expression: {error}") from None
+        return tuple(dict.fromkeys(patterns))
 
     @field_validator("viewer")
     @classmethod

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 _WHITESPACE = re.compile(r"\s+")
+_LAST_TOKEN = re.compile(r"(?a)[\w+=.-]+\Z")
 _DIGITS = re.compile(r"([0-9]{1,18})")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # A terminal's colour and cursor sequences, and its window titles and links.
@@ -40,8 +42,8 @@ def clip(text: str, limit: int) -> str:
     line = _WHITESPACE.sub(" ", head).strip()
     if len(line) <= limit and len(text.strip()) <= len(head):
         return line
-    words, space, _ = line[:limit].rpartition(" ")
-    return (words if space else line[: limit - 1]) + "…"
+    words = line[:limit].rpartition(" ")[0] or _LAST_TOKEN.sub("", line[: limit - 1])
+    return (words or line[: limit - 1]) + "…"
 
 
 def as_text(value: object) -> str:
@@ -58,3 +60,10 @@ def natural_key(text: str) -> list[str]:
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """Write "1 run" or "1,200 runs"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(choices: Iterable[str], most: int = 30) -> str:
+    """Name the choices that a user has."""
+    ordered = sorted(choices, key=natural_key)
+    more = len(ordered) - most
+    return ", ".join(ordered[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -156,7 +156,7 @@ def test_why_this_label_shows_the_digest_definition_votes_and_raw_exchange(judge
         f"mockllm/other B confidence 0.40 {hostile}",
     ):
         assert text in words(why)
-    exchange = (run / "turns/main" / why.select(".vote a")[1]["href"]).read_text(
+    exchange = (run / "turns/main" / why.select(".vote a[href$=txt]")[1]["href"]).read_text(
         encoding="utf-8-sig"
     )
     prompt, reply = rows(results.judge_calls.query("model == 'mockllm/other'"), "prompt", "reply")[

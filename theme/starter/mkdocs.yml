@@ -1,4 +1,6 @@
 site_name: Evaluation reports
+# site_url: https://you.github.io/reports/   # the public address, for citations
+# site_author: Your name                     # the author, for citations
 docs_dir: content
 
 theme:
@@ -20,6 +22,8 @@ plugins:
   - transect:
       # sensitivity: INTERNAL            # a protective marking for every page
       # section_order: [tokens, setup]   # sections of a run's page to put first
+      # transcripts: compact             # or excerpts, for a smaller site
+      # redact: ['ACME-\d+']             # more to redact, besides credentials
       # viewer: true                     # link turns into a running `scout view`
 
 validation:

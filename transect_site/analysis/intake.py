@@ -16,6 +16,7 @@ from transect_site.text import well_formed
 
 class Intake:
     def __init__(self, paths: Sequence[Path], project: Project, progress: Progress) -> None:
+        self._project = project
         self.logs: list[Log] = []
         self._missing = [
             Problem.of(Code.PATH_MISSING, path, "There is no such file or folder.")
@@ -42,6 +43,13 @@ class Intake:
         if not log.candidates:
             self.report(path, Problem.of(Code.LOG_EMPTY, path.name, "This log has no samples."))
 
+    def source_of(self, log: Log | Path) -> Source:
+        if isinstance(log, Log):
+            facts = {"sha256": log.sha256, "format": log.format, "total_tokens": log.total_tokens}
+            return self.source_of(log.path).model_copy(update=facts)
+        folders = tuple(well_formed(str(f)) for f in (log.parent, self._project.root, Path.home()))
+        return Source(path=well_formed(str(log)), folders=folders, name=well_formed(log.name))
+
     def report(self, path: Path, problem: Problem) -> None:
         self._problems[path].append(problem)
 
@@ -66,17 +74,10 @@ class Intake:
         ]
         new = [
             LogRecord(
-                source=source_of(logs.get(path, path)),
+                source=self.source_of(logs.get(path, path)),
                 left_out=tuple(self._left_out[path]),
                 problems=tuple(self._problems[path]),
             )
             for path in self._files
         ]
         return tuple(sorted([*kept, *new], key=lambda record: record.source.path))
-
-
-def source_of(log: Log | Path) -> Source:
-    if isinstance(log, Path):
-        return Source(path=well_formed(str(log)), name=well_formed(log.name))
-    facts = {"sha256": log.sha256, "format": log.format, "total_tokens": log.total_tokens}
-    return source_of(log.path).model_copy(update=facts)

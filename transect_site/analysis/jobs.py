@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
-from transect_site.analysis.intake import source_of
+from transect_site.analysis.intake import Intake
 from transect_site.names import digest, family_slug
 from transect_site.problems import Code, Problem
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import Found
 from transect_site.spec import Spec, load_spec
 from transect_site.store.disk import Store
-from transect_site.store.records import Catalog, Entry
+from transect_site.store.records import Catalog, Entry, Source
 from transect_site.text import well_formed
 
 
@@ -26,7 +26,7 @@ class Job:
 
 
 def plan(
-    chosen: list[Found], settings: AnalysisSettings, store: Store, catalog: Catalog
+    chosen: list[Found], settings: AnalysisSettings, intake: Intake, store: Store, catalog: Catalog
 ) -> list[Job]:
     stored_spec, general = cache(store.spec), load_spec("general")
     release = version("transect-site")
@@ -34,7 +34,10 @@ def plan(
     for found in chosen:
         known = catalog.runs.get(found.run.slug)
         spec = settings.spec or (stored_spec(known.spec) if known else general)
-        entry, problem = _entry(found, spec, known, settings, release), None
+        entry, problem = (
+            _entry(found, intake.source_of(found.log), spec, known, settings, release),
+            None,
+        )
         if known and not settings.judging:
             entry, problem = _leave_judgements(entry, known, spec)
         jobs.append(Job(found, spec, entry, known, problem))
@@ -42,7 +45,12 @@ def plan(
 
 
 def _entry(
-    found: Found, spec: Spec, known: Entry | None, settings: AnalysisSettings, release: str
+    found: Found,
+    source: Source,
+    spec: Spec,
+    known: Entry | None,
+    settings: AnalysisSettings,
+    release: str,
 ) -> Entry:
     run = found.run
     named = settings.family or (settings.spec.name if settings.spec else None)
@@ -58,7 +66,9 @@ def _entry(
             transcript_id="",
             sample_id=well_formed(str(run.sample_id)),
             epoch=run.epoch,
-            source=source_of(found.log),
+            source=source,
+            selection=settings.selection,
+            judged_under=known.judged_under if known else (),
             recency=run.recency,
             text=digest(run.fingerprint, release),
             spec=spec.hash,
@@ -78,7 +88,13 @@ def _keyed(entry: Entry) -> Entry:
 def _leave_judgements(entry: Entry, known: Entry, spec: Spec) -> tuple[Entry, Problem | None]:
     """With no judge named, a run's judgements stay, and no model is called to renew them."""
     if (entry.text, entry.spec) == (known.text, known.spec):
-        return entry.model_copy(update={"analysis": known.analysis, "judging": known.judging}), None
+        return entry.model_copy(
+            update={
+                "analysis": known.analysis,
+                "selection": known.selection,
+                "judging": known.judging,
+            }
+        ), None
     if known.judging is None:
         return entry, None
     if not known.judging.models and spec.has_rules:

@@ -58,7 +58,7 @@ def analyze(
         intake.leave_out(found, reason)
 
     store = Store(project.store)
-    if not settings.dry_run:
+    if not (settings.dry_run or project.config.exists()):
         project.init()
     with nullcontext() if settings.dry_run else store.locked():
         work = _Work(store, intake, settings, progress)
@@ -85,7 +85,7 @@ class _Work:
 
     def plan(self, chosen: list[Found]) -> None:
         batches: dict[object, Batch] = {}
-        for job in plan(chosen, self.settings, self.store, self.catalog):
+        for job in plan(chosen, self.settings, self.intake, self.store, self.catalog):
             entry = job.entry
             if job.known and job.known.recency > entry.recency:
                 # An earlier attempt must not displace the retry that another command brought in.
@@ -142,7 +142,12 @@ class _Work:
                     self.shown[job] = job.known.model_copy(update=spent)
 
     def _show(self, job: Job, analysis: Analysis) -> None:
-        facts = {"transcript_id": analysis.identity.transcript_id, "analysis": analysis.id}
+        judged_under = [*job.entry.judged_under, *([analysis.spec] if analysis.judging else [])]
+        facts = {
+            "transcript_id": analysis.identity.transcript_id,
+            "analysis": analysis.id,
+            "judged_under": tuple(dict.fromkeys(judged_under)),
+        }
         self.shown[job] = job.entry.model_copy(update=facts)
         self.problems += [job.problem] if job.problem else []
         if job.known and job.known.recency < job.entry.recency:
@@ -151,7 +156,20 @@ class _Work:
     def commit(self) -> None:
         runs = self.catalog.runs | {entry.slug: entry for entry in self.shown.values()}
         logs = self.intake.records(self.catalog.logs)
-        self.store.save_catalog(self.catalog.model_copy(update={"runs": runs, "logs": logs}))
+        rubrics = dict(self.catalog.rubrics)
+        for family, key in dict.fromkeys((e.family, e.spec) for e in self.shown.values()):
+            earlier, spec = rubrics.get(family, ()), self.store.spec(key)
+            if key not in earlier:
+                rubrics[family] = (*earlier, key)
+                if any(spec.revises_silently(self.store.spec(old)) for old in earlier):
+                    detail = (
+                        f"Its rubric changed, but its version is still {spec.version or 'unset'}."
+                    )
+                    self.problems.append(
+                        Problem.of(Code.RUBRIC_UNVERSIONED, f"family {family}", detail)
+                    )
+        changes = {"runs": runs, "logs": logs, "rubrics": rubrics}
+        self.store.save_catalog(self.catalog.model_copy(update=changes))
 
     def summary(self, costs: list[Cost]) -> Summary:
         moves = Counter(

@@ -17,6 +17,7 @@ from transect_site.text import count
 
 if TYPE_CHECKING:
     from transect_site.judging.estimate import Cost
+    from transect_site.store.records import Entry
 
 Options = dict[str, Any]
 
@@ -61,7 +62,7 @@ def _judge_settings(options: Options) -> JudgeSettings | None:
 
 @dataclass(frozen=True)
 class Outcome:
-    has_runs: bool
+    entries: "list[Entry]"
     failed: bool
 
 
@@ -86,12 +87,12 @@ def analyze(
     failed = "error" in levels or (options.get("strict", False) and "warning" in levels)
     if estimated:
         terminal.show_costs(summary.costs or [])
-        return Outcome(has_runs=False, failed=failed)
+        return Outcome([], failed=failed)
     if summary.entries:
         families = count(len({entry.family for entry in summary.entries}), "family", "families")
         reused = f" ({summary.reused:,} unchanged)" if summary.reused else ""
         click.echo(f"Analysed {count(len(summary.entries), 'run')} in {families}{reused}.")
-    return Outcome(bool(summary.entries), failed or not summary.entries)
+    return Outcome(summary.entries, failed or not summary.entries)
 
 
 def _ask_to_spend() -> None:
@@ -124,7 +125,7 @@ def report(
     look = site_settings(options)
     new = not project.config.exists()
     outcome = analyze(project, logs, settings, options)
-    if outcome.has_runs:
+    if outcome.entries:
         if new:
             click.echo(f"Made a project in {project.root}. {STORE_ADVICE}")
         build(project, look, options["open_page"])

@@ -57,7 +57,7 @@ def analyze(project: "Project", logs: list[Path], **given: Any) -> None:
     from transect_site.cli import actions
 
     outcome = actions.analyze(project, logs, actions.analysis_settings(given), given)
-    if outcome.has_runs:
+    if outcome.entries:
         actions.write_content(project)
     if outcome.failed:
         raise SystemExit(1)
@@ -104,9 +104,12 @@ def serve(project: "Project", port: int, open_page: bool) -> None:
 def demo(project: "Project", **given: Any) -> None:
     """Run a scripted example evaluation, and report on it."""
     from transect_site.cli import actions, terminal
-    from transect_site.demo import settings, write_logs
+    from transect_site.demo import settings, write_finding, write_logs
 
     with terminal.progress() as progress:
         logs = write_logs(project.root / "demo-logs", progress)
-    if actions.report(project, [logs], settings(), given).failed:
+    outcome = actions.analyze(project, [logs], settings(), given)
+    if outcome.failed:
         raise SystemExit(1)
+    write_finding(project, outcome.entries)
+    actions.build(project, actions.site_settings(given), given["open_page"])

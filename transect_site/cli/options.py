@@ -81,17 +81,29 @@ judging = _all(
     click.option("--yes", "-y", is_flag=True, help="Do not ask before a large amount of judging."),
 )
 
+presentation = _all(
+    click.option(
+        "--section-order", metavar="NAME,NAME", help="Sections of a run's page to put first."
+    ),
+    click.option(
+        "--sensitivity", metavar="TEXT", help='A protective marking for every page; "" removes it.'
+    ),
+    click.option(
+        "--transcripts",
+        type=click.Choice(["full", "compact", "excerpts"]),
+        help="How much text to keep.",
+    ),
+    click.option(
+        "--redact",
+        multiple=True,
+        metavar="REGEX",
+        callback=lambda context, option, patterns: patterns or None,
+        help="Also redact this. Repeatable. Later builds remember these four options.",
+    ),
+)
+
 site = _all(
-    click.option(
-        "--section-order",
-        metavar="NAME,NAME",
-        help="Sections of a run's page to put first. Later builds remember it.",
-    ),
-    click.option(
-        "--sensitivity",
-        metavar="TEXT",
-        help='A protective marking for every page. Later builds remember it; "" removes it.',
-    ),
+    presentation,
     click.option(
         "--viewer/--no-viewer",
         default=None,

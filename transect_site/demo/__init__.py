@@ -1,10 +1,11 @@
 """A scripted research task, played through a real Inspect evaluation with a mock model."""
 
 from transect_site.demo.evaluation import write_logs
+from transect_site.demo.finding import write_finding
 from transect_site.settings import RULES_ON_TEXT, RULES_ON_TOOLS, AnalysisSettings, JudgeSettings
 from transect_site.spec import load_spec
 
-__all__ = ["settings", "write_logs"]
+__all__ = ["settings", "write_finding", "write_logs"]
 
 
 def settings() -> AnalysisSettings:

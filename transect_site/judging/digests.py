@@ -51,8 +51,11 @@ def _words(run: Run, turn: Call, limit: int) -> Iterator[str]:
 
 
 def _tool(tool: ToolUse, limit: int) -> str:
-    # Short arguments first: a path says more than the start of a file's content.
-    arguments = sorted((f"{k}={as_text(v)}" for k, v in tool.arguments.items()), key=len)
+    # Short arguments first: a path says more than the start of a file's content. A single word
+    # is quoted, which is the form in which a password is known for redaction.
+    texts = ((name, as_text(value)) for name, value in tool.arguments.items())
+    written = (f"{name}={text}" if " " in text else f'{name}="{text}"' for name, text in texts)
+    arguments = sorted(written, key=len)
     shown = f" {clip(' '.join(arguments), limit)}" if limit and arguments else ""
     return f"[TOOL] {clip(tool.name, 80)}{shown}"
 

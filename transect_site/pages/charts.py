@@ -23,10 +23,9 @@ _STROKE = alt.Stroke("colour:N", scale=None)
 def _x(field: str, **axis: Any) -> alt.X:
     """Every lane takes its domain from one signal, which is how they share a zoom."""
     scale = alt.Scale(domain=alt.ExprRef("window"), nice=False, zero=False)
-    ticks: dict[str, Any] = {
-        "tickCount": alt.ExprRef("tickCount"),
-        "tickMinStep": alt.ExprRef("tickStep"),
-    }
+    # With no more ticks than units, no step is a fraction of a turn.
+    count = "wholeNumbers ? clamp(floor(span(window)), 1, tickCount) : tickCount"
+    ticks: dict[str, Any] = {"tickCount": alt.ExprRef(count)}
     bare: dict[str, Any] = {"labels": False, "ticks": False, "domain": False, "title": None}
     return alt.X(field, type="quantitative", scale=scale, axis=alt.Axis(**ticks, **(axis or bare)))
 
@@ -115,6 +114,20 @@ def _spend() -> Any:
     return alt.layer(bars, sums)
 
 
+def _legend() -> Any:
+    """Placed in pixels. A page has its legend in HTML, but an exported chart needs its own."""
+    base = alt.Chart(_ROWS)
+    marks = base.mark_point(size=70, strokeWidth=1.6, opacity=1, aria=False).encode(
+        _FILL, _STROKE, alt.Shape("shape:N", scale=None)
+    )
+    names = base.mark_text(align="left", dx=9, fontSize=11, color=_INK, aria=False).encode(
+        alt.Text("name:N")
+    )
+    return alt.layer(marks, names).encode(
+        alt.X("x:Q", scale=None, axis=None), alt.Y("y:Q", scale=None, axis=None)
+    )
+
+
 def _config() -> alt.Config:
     axis = alt.AxisConfig(
         labelColor=_MUTED,
@@ -143,6 +156,7 @@ def chart_templates() -> dict[str, Any]:
         "strip": _band,
         "ruler": _ruler,
         "spend": _spend,
+        "legend": _legend,
     }
     templates = {name: chart().to_dict() for name, chart in charts.items()}
     for template in templates.values():

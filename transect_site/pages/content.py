@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,16 +13,18 @@ from transect_site.files import shipped
 from transect_site.names import digest
 from transect_site.pages.family_page import family_files
 from transect_site.pages.folder import LEDGER, File, Folder
-from transect_site.pages.palette import palette_of
-from transect_site.pages.run_page import CHART_LIBRARY, run_files
+from transect_site.pages.links import Citation, Citations, run_title
+from transect_site.pages.palette import family_palette
+from transect_site.pages.run_page import CHART_LIBRARY, RUN_INDEX, run_files
 from transect_site.pages.templating import render_inert, render_page, script
 from transect_site.progress import Progress
+from transect_site.search.index import site_index_files
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Catalog, Entry
-from transect_site.text import natural_key
 
 FAMILIES = "families"
+SITE_INDEX = f"{FAMILIES}/search.lib"
 HOME_LISTING = f"{FAMILIES}/.home.html"
 RUNS_INDEX = f"{FAMILIES}/.runs.json"
 """These two belong at the site's root, which is the user's, so the build moves them there."""
@@ -33,8 +35,15 @@ Part = tuple[str, object, Callable[[], Iterable[File]]]
 """A folder, what its files are made from, and how to make them."""
 
 
-def write_content(door: Door, content: Path, settings: SiteSettings, progress: Progress) -> None:
-    parts = list(_parts(door, settings))
+def write_content(
+    door: Door,
+    content: Path,
+    settings: SiteSettings,
+    citations: Mapping[str, Citations],
+    findings: Sequence[Citation],
+    progress: Progress,
+) -> None:
+    parts = list(_parts(door, content, settings, citations, findings))
     stale = [
         (folder, key, files)
         for name, inputs, files in parts
@@ -51,23 +60,44 @@ def write_content(door: Door, content: Path, settings: SiteSettings, progress: P
                 Folder(ledger.parent).clear()
 
 
-def _parts(door: Door, settings: SiteSettings) -> Iterator[Part]:
-    catalog = door.catalog()
+def _parts(
+    door: Door,
+    content: Path,
+    settings: SiteSettings,
+    citations: Mapping[str, Citations],
+    findings: Sequence[Citation],
+) -> Iterator[Part]:
+    """In an order in which a folder comes after those that it reads."""
+    catalog, look = door.catalog, settings.model_dump(mode="json", exclude={"sensitivity"})
     families: dict[str, list[Entry]] = defaultdict(list)
     for entry in catalog.in_order():
         families[entry.family].append(entry)
-    look = settings.sections, settings.viewer_url
+    logs = [log.model_dump(mode="json") for log in catalog.logs]
     for family, entries in families.items():
         shown = [entry.model_dump(mode="json") for entry in entries]
-        specs = (door.spec(key) for key in sorted({e.spec for e in entries if e.judging}))
-        palette = palette_of(sorted(specs, key=lambda spec: natural_key(spec.version or "")))
+        palette = family_palette(door, family)
         for entry, facts in zip(entries, shown, strict=True):
-            inputs = facts, look, entry.judging and palette
-            yield entry.folder, inputs, partial(run_files, entry, door, settings, palette)
-        yield f"{FAMILIES}/{family}", shown, partial(family_files, entries, door, palette)
+            cited = citations.get(entry.slug, {})
+            inputs = facts, look, entry.judging and palette, cited
+            yield entry.folder, inputs, partial(run_files, entry, door, settings, cited)
+        files = partial(family_files, entries, door, settings, content)
+        yield f"{FAMILIES}/{family}", (shown, look, logs, catalog.rubrics[family]), files
+    everything = catalog.model_dump(mode="json"), look
     yield CHART_LIBRARY, None, _chart_files
-    overview = partial(_overview_files, catalog, list(families.values()))
-    yield FAMILIES, catalog.model_dump(mode="json"), overview
+    yield SITE_INDEX, everything, partial(_search_files, catalog, content)
+    overview = partial(_overview_files, catalog, list(families.values()), findings)
+    yield FAMILIES, (everything, findings), overview
+
+
+def _search_files(catalog: Catalog, content: Path) -> Iterator[File]:
+    runs = [
+        (
+            {"run": e.slug, "family": e.family, "familyName": e.family_name, "title": run_title(e)},
+            content / e.folder / RUN_INDEX,
+        )
+        for e in catalog.in_order()
+    ]
+    return site_index_files(runs)
 
 
 @cache
@@ -89,13 +119,19 @@ def _chart_files() -> Iterator[File]:
     yield "templates.js", script("templates", chart_templates())
 
 
-def _overview_files(catalog: Catalog, families: Sequence[Sequence[Entry]]) -> Iterator[File]:
+def _overview_files(
+    catalog: Catalog, families: Sequence[Sequence[Entry]], findings: Sequence[Citation]
+) -> Iterator[File]:
     listing: dict[str, Any] = {
         "families": [(entries, len({e.sample_id for e in entries})) for entries in families],
+        "findings": findings,
         "problems": [problem for log in catalog.logs for problem in log.all_problems],
     }
-    yield "index.md", render_page("families.md", "Families", base="", **listing)
-    yield Path(HOME_LISTING).name, render_inert("listing.html", base=f"{FAMILIES}/", **listing)
+    yield "index.md", render_page("families.md", "Families", base="", root="../", **listing)
+    yield (
+        Path(HOME_LISTING).name,
+        render_inert("listing.html", base=f"{FAMILIES}/", root="", **listing),
+    )
     yield "reading.md", shipped("content/manual/reading.md").read_bytes()
     runs = [
         {

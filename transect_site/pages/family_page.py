@@ -1,8 +1,10 @@
-"""A family's page, its audit and its downloads."""
+"""A family's page, its audit, rubric and provenance, and its downloads."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from transect_site.frames.measures import total
 from transect_site.frames.projection import to_arrow
@@ -13,10 +15,14 @@ from transect_site.pages.downloads import download_files
 from transect_site.pages.folder import File
 from transect_site.pages.judgements import Judgements
 from transect_site.pages.links import run_title
-from transect_site.pages.palette import Palette
+from transect_site.pages.palette import Palette, family_palette, linked
+from transect_site.pages.provenance_page import Origin, provenance_page, spec_file
 from transect_site.pages.reference import row_meaning
+from transect_site.pages.rubric_page import Examples, rubric_page, spec_text
+from transect_site.pages.run_page import REDACTIONS
 from transect_site.pages.templating import render_page
 from transect_site.problems import Problem
+from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
 
@@ -33,33 +39,46 @@ class Row:
 class _Family:
     """Keeps what the pages need of each run as it passes on its way into the downloads."""
 
-    def __init__(self, door: Door, palette: Palette) -> None:
-        self.door, self.palette = door, palette
+    def __init__(self, door: Door, palette: Palette, content: Path) -> None:
+        self.door, self.palette, self.content = door, palette, content
         self.rows: list[Row] = []
+        self.origins: list[Origin] = []
         self.pools: dict[str, Pool] = {}
         self.pooled: dict[str, list[Row]] = defaultdict(list)
+        self.examples = Examples()
 
     def read(self, entry: Entry) -> tuple[Identity, Tables]:
         analysis = self.door.analysis(entry)
         tables = entry.tables_of(analysis)
+        redactions = json.loads((self.content / entry.folder / REDACTIONS).read_bytes())
+        tokens = total(call.total_tokens for call in tables.token_timeline)
+        self.origins.append(Origin(entry, analysis.scan, tokens, analysis.problems, redactions))
         warnings = [problem for problem in analysis.problems if problem.code.level != "note"]
-        if analysis.judging is None:
-            self.rows.append(Row(entry, tables.info, warnings, None, []))
-            return analysis.identity, tables
-        judged = Judgements(tables, analysis.judging, self.palette)
-        key, alone = pool_key(entry.spec, judged.settings), Pool(judged.settings)
-        alone.add(judged)
-        title = (
-            f"{run_title(entry)}, {tables.info.model}" if tables.info.model else run_title(entry)
-        )
-        self.pools.setdefault(key, Pool(judged.settings)).add(judged, f"runs/{entry.slug}/", title)
-        self.rows.append(Row(entry, tables.info, warnings, len(tables.phases), alone.audits()))
-        self.pooled[key].append(self.rows[-1])
+        row = Row(entry, tables.info, warnings, None, [])
+        if analysis.judging:
+            row = self._pool(row, Judgements(tables, analysis.judging, self.palette, entry.spec))
+        self.rows.append(row)
         return analysis.identity, tables
 
+    def _pool(self, row: Row, judged: Judgements) -> Row:
+        entry, key = row.entry, pool_key(row.entry.spec, judged.settings)
+        pool, alone = self.pools.setdefault(key, Pool(judged.settings)), Pool(judged.settings)
+        title = ", ".join(filter(None, (run_title(entry), row.info.model)))
+        pool.add(judged, f"runs/{entry.slug}/", title)
+        alone.add(judged)
+        for surface in judged.definitions:
+            self.examples.add(entry.spec, surface, pool.units[surface][-1])
+        self.pooled[key].append(
+            replace(row, phases=len(judged.tables.phases), audits=alone.audits())
+        )
+        return self.pooled[key][-1]
 
-def family_files(entries: Sequence[Entry], door: Door, palette: Palette) -> Iterator[File]:
-    family, name = _Family(door, palette), entries[0].family_name
+
+def family_files(
+    entries: Sequence[Entry], door: Door, settings: SiteSettings, content: Path
+) -> Iterator[File]:
+    name, palette = entries[0].family_name, family_palette(door, entries[0].family)
+    family = _Family(door, palette, content)
     tables = to_arrow(map(family.read, entries))
     infos = [row.info for row in family.rows]
     page = render_page(
@@ -79,11 +98,22 @@ def family_files(entries: Sequence[Entry], door: Door, palette: Palette) -> Iter
         downloads=[(key, row_meaning(key), table.num_rows) for key, table in tables.items()],
     )
     yield "index.md", page
+    specs = {key: door.spec(key) for key in door.catalog.rubrics[entries[0].family]}
     pools = [
-        (key, pool, family.pooled[key], door.spec(family.pooled[key][0].entry.spec))
-        for key, pool in family.pools.items()
+        (
+            key,
+            family.pools[key],
+            rows,
+            specs[rows[0].entry.spec],
+            linked(palette, rows[0].entry.spec, ""),
+        )
+        for key, rows in family.pooled.items()
     ]
     unjudged = sum(row.phases is None for row in family.rows)
-    audit = {"family": name, "pools": pools, "unjudged": unjudged, "palette": palette}
+    audit = {"family": name, "pools": pools, "unjudged": unjudged}
     yield "audit.md", render_page("family_audit.md", f"Audit of {name}", (), **audit)
+    yield "rubric.md", rubric_page(entries, specs, family.examples, palette)
+    in_use = {key: spec for key, spec in specs.items() if any(e.spec == key for e in entries)}
+    yield "provenance.md", provenance_page(family.origins, door.catalog, in_use, pools, settings)
+    yield from ((f"data/{spec_file(key)}", spec_text(spec)) for key, spec in specs.items())
     yield from download_files(tables)

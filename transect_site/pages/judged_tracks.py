@@ -3,12 +3,12 @@
 from functools import partial
 from itertools import groupby
 
-from transect_site.names import MAIN
+from transect_site.names import MAIN, label_anchor, turn_target
 from transect_site.pages.axes import Axis
 from transect_site.pages.judgements import Judgements
 from transect_site.pages.numbers import percent
 from transect_site.pages.palette import ink_on
-from transect_site.pages.tracks import Key, Mark, Track, target
+from transect_site.pages.tracks import Key, Mark, Track
 from transect_site.text import clip
 
 UNLABELLED = Key("No label", "var(--ts-muted)", hollow=True)
@@ -19,7 +19,12 @@ _NOT_JUDGED_ITSELF = 0.45
 
 def key_of(judged: Judgements, surface: str, label: str) -> Key:
     colour = judged.palette[surface][label]
-    return Key(label, colour, ink=ink_on(colour))
+    return Key(
+        label,
+        colour,
+        ink=ink_on(colour),
+        href=f"../../rubric.html#{label_anchor(judged.spec, surface, label)}",
+    )
 
 
 def judged_tracks(judged: Judgements) -> list[Track]:
@@ -38,7 +43,7 @@ def _band(judged: Judgements, axis: Axis) -> list[Mark]:
     for (index, itself), alike in pieces:
         turns = list(alike)
         extent = axis.stretch(MAIN, turns[0].turn, turns[-1].turn)
-        opens = target(MAIN, turns[0].turn)
+        opens = turn_target(MAIN, turns[0].turn)
         if index is None:
             marks.append(Mark(extent, UNLABELLED, "These turns got no label.", opens))
             continue
@@ -57,7 +62,7 @@ def _strip(judged: Judgements, axis: Axis) -> list[Mark]:
         if share is not None:
             turns = [turn.turn for turn in alike]
             label = f"{percent(share)} of the pairs of votes differ."
-            extent, opens = axis.stretch(MAIN, turns[0], turns[-1]), target(MAIN, turns[0])
+            extent, opens = axis.stretch(MAIN, turns[0], turns[-1]), turn_target(MAIN, turns[0])
             marks.append(
                 Mark(extent, _DISAGREEMENT, label, opens, opacity=round(0.1 + 0.8 * share, 3))
             )

@@ -41,6 +41,8 @@ class Judgements:
     tables: Tables
     settings: JudgeSettings
     palette: Palette
+    spec: str
+    """The hash of the Spec that they were made under."""
 
     @cached_property
     def definitions(self) -> dict[str, dict[str, str]]:

@@ -2,11 +2,23 @@
 
 import base64
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote
 
-from transect_site.names import MAIN, turn_page
+from transect_site.names import MAIN, turn_address, turn_page
 from transect_site.run import Run
 from transect_site.store.records import Entry
+
+
+class Citation(NamedTuple):
+    """One of the user's pages that refers to a run. Its address is from the site's root."""
+
+    title: str
+    url: str
+
+
+Citations = dict[str, list[Citation]]
+"""By the place in a run that they cite: `phase-3`, `main/12`, or "" for anywhere."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +29,7 @@ class Links:
 
     def turn(self, lane: str, lane_turn: int | None) -> str:
         """A turn's permalink, or with None that of what follows the lane's last turn."""
-        if lane_turn is not None:
-            return f"{turn_page(lane, lane_turn)}#t{lane_turn}"
-        return f"{turn_page(lane, max(len(self.run.lane_turns[lane]) - 1, 0))}#end"
+        return turn_address(lane, lane_turn, len(self.run.lane_turns[lane]))
 
     def why(self, turn: int) -> str:
         """The reasons for an orchestrator turn's label."""
@@ -36,11 +46,6 @@ class Links:
         event = f"&event={quote(event_id, safe='')}" if event_id else ""
         transcript = quote(self.run.transcript_id, safe="")
         return f"{self.viewer}/#/transcripts/{log}/{transcript}?tab=transcript-events{event}"
-
-
-def turn_name(lane: str, lane_turn: int | None) -> str:
-    turn = "after the last turn" if lane_turn is None else f"turn {lane_turn}"
-    return turn if lane == MAIN else f"{lane}, {turn}"
 
 
 def run_title(entry: Entry) -> str:

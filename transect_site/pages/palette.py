@@ -1,10 +1,11 @@
 """One colour for each label, the same on every page of a family."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import cycle
 
-from transect_site.spec import Spec
+from transect_site.names import label_anchor
 from transect_site.spec.vocabulary import vocabularies
+from transect_site.store.door import Door
 
 Palette = dict[str, dict[str, str]]
 """By surface, then by label."""
@@ -19,17 +20,40 @@ _OPERATIONAL = "#9aa0a6"
 _FITS_NOTHING = "#d9cbb4"
 
 
-def palette_of(specs: Iterable[Spec]) -> Palette:
+def family_palette(door: Door, family: str) -> Palette:
     """Colour labels in the order in which the family's Specs list them."""
     palette: Palette = {"phases": {}, "subagents": {}}
     unused = {surface: cycle(_COLOURS) for surface in palette}
-    for spec in specs:
+    for spec in map(door.spec, door.catalog.rubrics[family]):
         for surface, vocabulary in vocabularies(spec).items():
             fixed = {vocabulary.operational: _OPERATIONAL, vocabulary.fallback: _FITS_NOTHING}
             for label in vocabulary.labels:
                 if label not in palette[surface]:
                     palette[surface][label] = fixed.get(label) or next(unused[surface])
     return palette
+
+
+@dataclass(frozen=True)
+class Labels:
+    """How one page shows one vocabulary's labels."""
+
+    colours: dict[str, str]
+    spec: str
+    surface: str
+    to_family: str
+
+    def anchor(self, label: str) -> str:
+        return label_anchor(self.spec, self.surface, label)
+
+    def href(self, label: str) -> str:
+        return f"{self.to_family}rubric.html#{self.anchor(label)}"
+
+
+def linked(palette: Palette, spec: str, to_family: str) -> dict[str, Labels]:
+    """Tie each label to its definition under a Spec, from a page at some distance."""
+    return {
+        surface: Labels(colours, spec, surface, to_family) for surface, colours in palette.items()
+    }
 
 
 def ink_on(colour: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from transect_site.frames.measures import totals
-from transect_site.frames.structural import MEASURES, Measures, Subagent
+from transect_site.frames.structural import MEASURES, Measures, ModelCall, Subagent
 from transect_site.frames.tables import Tables
 from transect_site.names import MAIN
 from transect_site.pages.judgements import Judgements
@@ -30,7 +30,7 @@ class Spend:
     own_turns: Sequence[Measures]
     subagents: Sequence[Subagent]
     whole: Measures
-    colour: str | None = None
+    label: str | None = None
 
     @cached_property
     def own(self) -> Measures:
@@ -62,71 +62,69 @@ class Breakdown:
 
 
 def breakdowns(
-    run: Run, tables: Tables, links: Links, judged: Judgements | None
+    run: Run, tables: Tables, links: Links, judged: Judgements | None, turns: range | None = None
 ) -> list[Breakdown]:
-    own = [row for row in tables.token_timeline if row.turn is not None]
+    """Divide up a whole run, or some of the orchestrator's turns and what they launched."""
+    own = [
+        r for r in tables.token_timeline if r.turn is not None and (not turns or r.turn in turns)
+    ]
+    subs = [sub for sub in tables.subagents if not turns or sub.spawn_turn in turns]
     lanes = [
         Spend(MAIN, links.lane(MAIN), own, (), tables.info),
-        *(
-            Spend(sub.lane, links.lane(sub.lane), (), [sub], tables.info)
-            for sub in tables.subagents
-        ),
+        *(Spend(sub.lane, links.lane(sub.lane), (), [sub], tables.info) for sub in subs),
     ]
     found = []
     if judged and tables.phases:
-        phases = _by_phase(own, judged)
+        phases = _by_phase(own, subs, judged)
         found.append(Breakdown("phase", phases, phases))
-    if judged and any(sub.label for sub in tables.subagents):
-        roles = _by_role(judged)
+    if judged and any(sub.label for sub in subs):
+        roles = _by_role(subs, judged)
         found.append(Breakdown("role", roles, roles))
     many = len(lanes) > _MOST_LANES_CHARTED
-    return [*found, Breakdown("lane", lanes, [lanes[0], *_by_name(tables)] if many else lanes)]
+    charted = [lanes[0], *_by_name(subs, tables.info)] if many else lanes
+    return [*found, Breakdown("lane", lanes, charted)]
 
 
-def _by_phase(own: Sequence[Measures], judged: Judgements) -> list[Spend]:
+def _by_phase(
+    own: Sequence[ModelCall], subs: Sequence[Subagent], judged: Judgements
+) -> list[Spend]:
     """A sub-agent's tokens go to the label of the turn that launched it or its topmost ancestor."""
     tables = judged.tables
-    labels = [turn.phase for turn in tables.phase_turns]
-    turns, subagents = defaultdict(list), defaultdict(list)
-    for label, spent in zip(labels, own, strict=True):
-        turns[label].append(spent)
-    for sub in tables.subagents:
-        subagents[None if sub.spawn_turn is None else labels[sub.spawn_turn]].append(sub)
-    first = {phase.phase: f"#phase-{phase.phase_index}" for phase in reversed(tables.phases)}
+    labels: dict[int | None, str | None] = {turn.turn: turn.phase for turn in tables.phase_turns}
+    turns, launched = defaultdict(list), defaultdict(list)
+    for call in own:
+        turns[labels[call.turn]].append(call)
+    for sub in subs:
+        launched[labels.get(sub.spawn_turn)].append(sub)
+    first: dict[str | None, str] = {
+        p.phase: f"#phase-{p.phase_index}" for p in reversed(tables.phases)
+    }
     return [
-        Spend(
-            label or _NO_LABEL,
-            first[label] if label else "#phases",
-            turns[label],
-            subagents[label],
-            tables.info,
-            judged.palette["phases"].get(label or ""),
-        )
-        for label in [*judged.definitions["phases"], None]
-        if turns[label] or subagents[label]
+        Spend(x or _NO_LABEL, first.get(x, "#phases"), turns[x], launched[x], tables.info, x)
+        for x in [*judged.definitions["phases"], None]
+        if turns[x] or launched[x]
     ]
 
 
-def _by_role(judged: Judgements) -> list[Spend]:
+def _by_role(subs: Sequence[Subagent], judged: Judgements) -> list[Spend]:
     groups = defaultdict(list)
-    for sub in judged.tables.subagents:
+    for sub in subs:
         groups[sub.label].append(sub)
-    colours, whole = judged.palette["subagents"], judged.tables.info
     return [
-        Spend(label or _NO_LABEL, "#subagents", (), groups[label], whole, colours.get(label or ""))
+        Spend(label or _NO_LABEL, "#subagents", (), groups[label], judged.tables.info, label)
         for label in [*judged.definitions["subagents"], None]
         if groups[label]
     ]
 
 
-def _by_name(tables: Tables) -> list[Spend]:
+def _by_name(subs: Sequence[Subagent], whole: Measures) -> list[Spend]:
     """Put the lanes of one kind of agent together, where there are too many to chart."""
     groups = defaultdict(list)
-    for sub in tables.subagents:
+    for sub in subs:
         groups[sub.name].append(sub)
     return [
-        Spend(f"{name} ({count(len(subs), 'lane')})", "#subagents", (), subs, tables.info)
-        for name, subs in groups.items()
+        Spend(f"{name} ({count(len(alike), 'lane')})", "#subagents", (), alike, whole)
+        for name, alike in groups.items()
     ]
 
 

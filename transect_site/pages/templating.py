@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from transect_site.files import shipped
+from transect_site.names import phase_reference
 from transect_site.pages import numbers
 from transect_site.text import as_text, clip, count
 
@@ -46,6 +47,7 @@ def _environment(markdown: bool) -> Environment:
         "clip": clip,
         "count": count,
     }
+    environment.globals["phase_reference"] = phase_reference
     return environment
 
 

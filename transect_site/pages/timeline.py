@@ -7,13 +7,12 @@ from typing import Any
 from transect_site.frames.measures import total
 from transect_site.frames.structural import MEASURES, ModelCall, Subagent
 from transect_site.frames.tables import Tables
-from transect_site.names import MAIN, TURNS_PER_PAGE
+from transect_site.names import MAIN, TURNS_PER_PAGE, turn_name, turn_target
 from transect_site.pages.axes import Axis, OrchestratorTurns, axes_of
 from transect_site.pages.judged_tracks import UNLABELLED, judged_tracks, key_of
 from transect_site.pages.judgements import Judgements
-from transect_site.pages.links import turn_name
 from transect_site.pages.numbers import compact
-from transect_site.pages.tracks import Bar, Key, Mark, Track, pack, target
+from transect_site.pages.tracks import Bar, Key, Mark, Track, pack
 from transect_site.run import Call, Placed, Run, ToolUse
 from transect_site.text import as_text, clip, count
 
@@ -77,7 +76,7 @@ def _axis(axis: Axis) -> dict[str, Any]:
 
 
 def _target(item: Placed) -> str:
-    return target(item.lane, item.lane_turn)
+    return turn_target(item.lane, item.lane_turn)
 
 
 def _point(x: float, key: Key, item: Placed, text: str) -> Mark:
@@ -155,7 +154,7 @@ class _Rows:
         for sub, extent, row in zip(self.tables.subagents, extents, pack(extents), strict=True):
             facts = ", ".join(filter(None, (sub.lane, sub.label, count(sub.turns, "turn"))))
             label = ": ".join(filter(None, (facts, clip(sub.task or "", _LABEL_LENGTH))))
-            opens = target(sub.lane, 0 if sub.turns else None)
+            opens = turn_target(sub.lane, 0 if sub.turns else None)
             marks.append(Mark(extent, self._role(sub), label, opens, row))
         return marks
 

@@ -8,11 +8,6 @@ from typing import Any, Literal
 from transect_site.pages.axes import Axis, Extent
 
 
-def target(lane: str, lane_turn: int | None) -> str:
-    """Name the turn that a click opens, as the page's URL does."""
-    return f"{lane}/{'end' if lane_turn is None else lane_turn}"
-
-
 @dataclass(frozen=True)
 class Key:
     """An entry of the legend. Its colour is any that CSS understands."""
@@ -23,6 +18,8 @@ class Key:
     hollow: bool = False
     ink: str | None = None
     """The colour of its name, where that is written on the mark."""
+    href: str | None = None
+    """Its definition, from the run's folder."""
 
 
 @dataclass(frozen=True)

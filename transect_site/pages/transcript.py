@@ -4,19 +4,17 @@ These are HTML fragments, since Markdown would take forty times as long. The bui
 the theme's shell.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from transect_site.frames.tables import Tables
 from transect_site.names import TURNS_PER_PAGE, turn_page
 from transect_site.pages.arguments import readable
 from transect_site.pages.attachments import Attachments
 from transect_site.pages.folder import File
-from transect_site.pages.judgements import Judgements
-from transect_site.pages.links import Links, run_title
 from transect_site.pages.templating import render_html
-from transect_site.run import Lane, Placed, Run
+from transect_site.run import Lane, Run
 
 
 @dataclass(frozen=True)
@@ -30,27 +28,15 @@ class Page:
 
 
 def transcript_pages(
-    run: Run, tables: Tables, links: Links, files: Attachments, judged: Judgements | None
+    run: Run, tables: Tables, files: Attachments, context: dict[str, Any]
 ) -> Iterator[File]:
-    happenings: dict[tuple[str, int | None], list[Placed]] = defaultdict(list)
-    everything = (*run.calls, *run.messages, *run.loose_tools, *run.compactions, *run.interventions)
-    for item in sorted(everything, key=lambda item: item.order):
-        happenings[item.lane, item.lane_turn].append(item)
-    shared = {
+    shared = context | {
         "run": run,
-        "links": links,
-        "files": files,
-        "judged": judged,
-        "palette": judged.palette if judged else {},
         "readable": readable,
-        "happenings": happenings,
-        "run_title": run_title(links.entry),
         "measures": {
             call.order: row for call, row in zip(run.calls, tables.token_timeline, strict=True)
         },
         "inferred": {(f.lane, f.lane_turn): f for f in tables.flushes if f.inferred},
-        "scripted": tables.info.scripted,
-        "timed": run.timed,
         "base": "../../",
     }
     for lane in run.lanes:

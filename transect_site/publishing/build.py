@@ -15,7 +15,9 @@ from mkdocs.exceptions import MkDocsException
 from transect_site.problems import Code, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
+from transect_site.publishing.manifest import Release
 from transect_site.publishing.plugin import TransectPlugin
+from transect_site.publishing.site_content import settle
 from transect_site.settings import SiteSettings
 from transect_site.store.disk import Store
 
@@ -60,44 +62,77 @@ def _mkdocs_errors(project: Project) -> Iterator[None]:
         logger.propagate = propagate
 
 
-def _configure(project: Project, arguments: SiteSettings, progress: Progress) -> MkDocsConfig:
+def _configure(
+    project: Project, arguments: SiteSettings, progress: Progress
+) -> tuple[MkDocsConfig, TransectPlugin]:
     config = load_config(str(project.config), strict=True)
     plugin = config.plugins.get("transect")
     if not isinstance(plugin, TransectPlugin):
         raise TransectError(Code.BUILD_FAILED, project.config, "`plugins` must list `transect`.")
     plugin.arguments, plugin.progress = arguments, progress
-    return config
+    return config, plugin
+
+
+def _build(config: MkDocsConfig, folder: Path, progress: Progress) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    config.site_dir = str(folder)
+    config.plugins.on_startup(command="build", dirty=False)
+    try:
+        progress("Building the site", 0, 1)
+        build(config)
+        progress("Building the site", 1, 1)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    finally:
+        config.plugins.on_shutdown()
 
 
 def build_site(project: Project, arguments: SiteSettings, progress: Progress = silent) -> Built:
     project.require()
     with Store(project.store).locked(), _mkdocs_errors(project):
-        config = _configure(project, arguments, progress)
+        config, _ = _configure(project, arguments, progress)
         site = Path(config.site_dir)
         _require_ours(site)
         draft, retired = site.with_name(_DRAFT), site.with_name(_RETIRED)
-        config.site_dir = str(draft)
-        config.plugins.on_startup(command="build", dirty=False)
-        try:
-            progress("Building the site", 0, 1)
-            build(config)
-            shutil.rmtree(retired, ignore_errors=True)
-            if site.exists():
-                site.rename(retired)
-            draft.rename(site)
-        finally:
-            config.plugins.on_shutdown()
-            shutil.rmtree(draft, ignore_errors=True)
+        _build(config, draft, progress)
         shutil.rmtree(retired, ignore_errors=True)
-    progress("Building the site", 1, 1)
+        if site.exists():
+            site.rename(retired)
+        draft.rename(site)
+        shutil.rmtree(retired, ignore_errors=True)
     return Built(site)
+
+
+def build_release(
+    project: Project, release: Release, arguments: SiteSettings, folder: Path, progress: Progress
+) -> Release:
+    """Build a version into `folder`, and return its record with its public address settled."""
+    # Viewer links hold the paths of this machine.
+    arguments = SiteSettings.checked(**arguments.given | {"viewer": False})
+    with _mkdocs_errors(project):
+        config, plugin = _configure(project, arguments, progress)
+        url = release.url or config.site_url
+        url = url.rstrip("/") + "/" if url else None
+        plugin.release = release = release.model_copy(update={"url": url})
+        config.site_url = url and f"{url}{release.version}/"
+        _build(config, folder, progress)
+    return release
 
 
 def update_content(project: Project, progress: Progress = silent) -> None:
     """Write the generated content as a build would, and stop there."""
     with _mkdocs_errors(project):
-        config = _configure(project, SiteSettings(), progress)
-        config.plugins["transect"].on_config(config)
+        config, plugin = _configure(project, SiteSettings(), progress)
+        plugin.on_config(config)
+
+
+def site_settings(project: Project) -> SiteSettings:
+    """The settings that a build would use."""
+    project.require()
+    with _mkdocs_errors(project):
+        _, plugin = _configure(project, SiteSettings(), silent)
+    return settle(Store(project.store), plugin.configured, SiteSettings())
 
 
 def serve_site(project: Project, port: int, open_page: bool) -> None:

@@ -5,6 +5,8 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from html import unescape
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +22,20 @@ from mkdocs.structure.pages import Page
 from transect_site.files import shipped
 from transect_site.pages.content import FAMILIES, HOME_LISTING, RUNS_INDEX
 from transect_site.pages.reference import REFERENCES
-from transect_site.pages.templating import render_inert
+from transect_site.pages.templating import render_inert, render_page
 from transect_site.problems import TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.publishing import shell
+from transect_site.publishing.finishing import finish_site
+from transect_site.publishing.manifest import Release
 from transect_site.publishing.site_content import prepare_content
+from transect_site.search.documents import page_documents
+from transect_site.search.index import Document
 from transect_site.settings import SiteSettings
 
 _MARKER = re.compile(rf"^<!-- transect:(families|{'|'.join(REFERENCES)}) -->$", re.MULTILINE)
+_SEARCH_SCRIPTS = [f"assets/transect/{name}.js" for name in ("engine", "search")]
 _INLINE_SCRIPT = re.compile(r"<script>(.*?)</script>", re.DOTALL)
 # Material's own search and source maps are 2 MB that no page of ours loads.
 _UNUSED = re.compile(r"assets/(javascripts/(lunr|workers)/.*|.*\.map)")
@@ -39,19 +46,31 @@ class PluginConfig(base.Config):  # type: ignore[no-untyped-call]
 
     section_order = config_options.Optional(config_options.Type(list))
     sensitivity = config_options.Optional(config_options.Type(str))
+    transcripts = config_options.Optional(config_options.Type(str))
+    redact = config_options.Optional(config_options.Type((list, str)))
+    redact_credentials = config_options.Optional(config_options.Type(bool))
     viewer = config_options.Optional(config_options.Type((bool, str)))
 
 
 class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def __init__(self) -> None:
-        # `build_site` sets these two; a plain `mkdocs build` leaves them.
-        self.arguments = SiteSettings()
-        self.progress: Progress = silent
+        self.on_shutdown()
         self._serving = False
         self._shell = ""
+        self._documents: list[Document] = []
+
+    @property
+    def configured(self) -> SiteSettings:
+        return SiteSettings.checked(**self.config)
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self._serving = command == "serve"
+
+    def on_shutdown(self) -> None:
+        """Forget what our own commands set, since MkDocs reuses a plugin for its next build."""
+        self.arguments = SiteSettings()
+        self.progress: Progress = silent
+        self.release: Release | None = None
 
     def on_config(self, config: MkDocsConfig) -> MkDocsConfig:
         if config.theme.name != "material":
@@ -68,18 +87,25 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
                 config.markdown_extensions.append(extension)
         with _as_plugin_error():
             project = Project.at(Path(config.config_file_path).parent)
-            configured = SiteSettings.checked(**self.config)
-            settings = prepare_content(
-                project, Path(config.docs_dir), configured, self.arguments, self.progress
+            content, published = Path(config.docs_dir), partial(_is_published, config)
+            self._prepared = prepare_content(
+                project, content, self.configured, self.arguments, published, self.progress
             )
-        # Live reload adds a script of its own, which a content security policy would block.
-        config.extra["transect"] = {"sensitivity": settings.sensitivity, "csp": not self._serving}
+        self._documents = []
+        config.extra["transect"] = {
+            "sensitivity": self._prepared.settings.sensitivity,
+            # Live reload adds a script of its own, which a content security policy would block.
+            "csp": not self._serving,
+            "release": self.release and self.release.model_dump(mode="json"),
+        }
         return config
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         kept = [file for file in files if not _UNUSED.fullmatch(file.src_uri)]
         hidden = InclusionLevel.NOT_IN_NAV
         kept.append(File.generated(config, shell.PAGE, content=shell.SOURCE, inclusion=hidden))
+        search = render_page("search.md", "Search", _SEARCH_SCRIPTS)
+        kept.append(File.generated(config, "search.md", content=search, inclusion=hidden))
         if (runs := Path(config.docs_dir, RUNS_INDEX)).is_file():
             kept.append(File.generated(config, "runs.json", abs_src_path=str(runs)))
         for file in kept:
@@ -104,16 +130,29 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def on_page_markdown(
         self, markdown: str, /, *, page: Page, config: MkDocsConfig, **_: Any
     ) -> str:
+        to_root = "../" * page.file.src_uri.count("/")
+
         def expand(marker: re.Match[str]) -> str:
             if marker[1] != "families":
                 return REFERENCES[marker[1]]()
             listing = Path(config.docs_dir, HOME_LISTING)
             if not listing.is_file():
-                return render_inert("listing.html", families=[], problems=[], base="")
-            to_root = "../" * page.file.src_uri.count("/")
+                return render_inert("listing.html", families=[], problems=[], findings=[], base="")
             return listing.read_text(encoding="utf-8").replace(' href="', f' href="{to_root}')
 
+        if page.meta.get("generated"):
+            return markdown
+        if _is_published(config, page.file.src_uri):
+            markdown = self._prepared.findings.expand(markdown, to_root)
         return _MARKER.sub(expand, markdown)
+
+    def on_page_content(self, html: str, /, *, page: Page, **_: Any) -> None:
+        folder, name = page.file.src_uri.removeprefix(f"{FAMILIES}/").rpartition("/")[::2]
+        generated, title = page.meta.get("generated"), unescape(str(page.title))
+        if not generated:
+            self._documents += page_documents(page.url, title, html, "page", "")
+        elif name == "rubric.md":
+            self._documents += page_documents(page.url, title, html, "rubric", folder)
 
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         if page.file.src_uri != shell.PAGE:
@@ -122,7 +161,15 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         return ""  # MkDocs writes no file for an empty page.
 
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        shell.wrap_transcripts(Path(config.site_dir), self._shell)
+        site = Path(config.site_dir)
+        shell.wrap_transcripts(site, self._shell)
+        finish_site(site, self._documents, self._prepared.door.catalog, self.release)
+
+
+def _is_published(config: MkDocsConfig, page: str) -> bool:
+    hidden = any(part.startswith(".") for part in page.split("/")) or page.startswith("templates/")
+    excluded = (config.exclude_docs, config.draft_docs)
+    return not hidden and not any(paths and paths.match_file(page) for paths in excluded)
 
 
 @contextmanager

@@ -1,15 +1,42 @@
 """What must happen before any site generator runs: settings are settled and content written."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
-from transect_site.pages.content import write_content
+from transect_site.findings.pages import Findings
+from transect_site.pages.content import FAMILIES, write_content
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.store.disk import Store
 from transect_site.store.door import Door
 
-_REMEMBERED = ("section_order", "sensitivity")
+
+@dataclass(frozen=True)
+class Prepared:
+    settings: SiteSettings
+    door: Door
+    findings: Findings
+
+
+def settle(store: Store, configured: SiteSettings, arguments: SiteSettings) -> SiteSettings:
+    """Arguments come before mkdocs.yml, and that before the arguments of earlier commands.
+
+    Those are remembered so that a later build cannot drop a marking or a redaction by omission.
+    For the same reason, patterns to redact add up.
+    """
+    catalog = store.catalog()
+    remembered = SiteSettings.checked(**catalog.site)
+    new = {name: value for name, value in arguments.given.items() if name != "viewer"}
+    if arguments.redact:
+        new["redact"] = list(dict.fromkeys([*remembered.redact, *arguments.redact]))
+    site = catalog.site | new
+    if new and store.exists():
+        store.save_catalog(catalog.model_copy(update={"site": site}))
+    patterns = [*SiteSettings.checked(**site).redact, *configured.redact]
+    return SiteSettings.checked(**site | configured.given | arguments.given | {"redact": patterns})
 
 
 def prepare_content(
@@ -17,21 +44,17 @@ def prepare_content(
     content: Path,
     configured: SiteSettings,
     arguments: SiteSettings,
+    is_published: Callable[[str], bool],
     progress: Progress = silent,
-) -> SiteSettings:
-    """Write the generated content, and return the settings in force.
-
-    Arguments come before mkdocs.yml, and that before the arguments of earlier commands. Those
-    are remembered so that a later build cannot drop a protective marking by omission.
-    """
+) -> Prepared:
+    """Check the references in the user's pages, and write the generated content."""
     store = Store(project.store)
-    if not store.exists():
-        return SiteSettings(**configured.given | arguments.given)
-    with store.locked():
-        catalog = store.catalog()
-        new = {name: value for name, value in arguments.given.items() if name in _REMEMBERED}
-        if new:
-            store.save_catalog(catalog.model_copy(update={"site": catalog.site | new}))
-        settings = SiteSettings.checked(**catalog.site | configured.given | arguments.given)
-        write_content(Door(store), content, settings, progress)
-    return settings
+    with store.locked() if store.exists() else nullcontext():
+        settings = settle(store, configured, arguments)
+        door = Door(store, settings)
+        paths = (path.relative_to(content).as_posix() for path in content.rglob("*.md"))
+        pages = sorted(p for p in paths if not p.startswith(f"{FAMILIES}/") and is_published(p))
+        findings = Findings(door, settings, content, pages)
+        if store.exists():
+            write_content(door, content, settings, findings.citations, findings.listed, progress)
+    return Prepared(settings, door, findings)

@@ -10,9 +10,7 @@ from transect_site.sources.base import Candidate, Log
 from transect_site.sources.scores import outcome
 from transect_site.spec import Outcome
 from transect_site.store.records import LeftOut, Reason
-from transect_site.text import natural_key
-
-_MOST_CHOICES_LISTED = 30
+from transect_site.text import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +52,12 @@ def _latest(found: Iterable[Found]) -> dict[str, Found]:
 def _by_sample(found: list[Found], selection: Selection) -> list[Found]:
     ids = {str(one.run.sample_id) for one in found}
     if unknown := [sample for sample in selection.samples if sample not in ids]:
-        detail = f"There is no such sample. The samples are {_listing(ids)}."
+        detail = f"There is no such sample. The samples are {listing(ids)}."
         raise TransectError(Code.SAMPLE_UNKNOWN, f"sample {unknown[0]}", detail)
     if selection.samples:
         return [one for one in found if str(one.run.sample_id) in selection.samples]
     if len(ids) > 1 and not selection.all_samples:
-        detail = f"They hold several samples: {_listing(ids)}."
+        detail = f"They hold several samples: {listing(ids)}."
         raise TransectError(Code.SAMPLE_AMBIGUOUS, "the logs", detail)
     return found
 
@@ -77,12 +75,6 @@ def _by_epoch(found: list[Found], selection: Selection, rule: Outcome | None) ->
         ]
     epochs = {one.run.epoch for one in found}
     if unknown := [epoch for epoch in selection.epochs if epoch not in epochs]:
-        detail = f"There is no such epoch. The epochs are {_listing(map(str, epochs))}."
+        detail = f"There is no such epoch. The epochs are {listing(map(str, epochs))}."
         raise TransectError(Code.SAMPLE_UNKNOWN, f"epoch {unknown[0]}", detail)
     return [one for one in found if one.run.epoch in selection.epochs]
-
-
-def _listing(choices: Iterable[str]) -> str:
-    ordered = sorted(choices, key=natural_key)
-    more = len(ordered) - _MOST_CHOICES_LISTED
-    return ", ".join(ordered[:_MOST_CHOICES_LISTED]) + (f" and {more:,} more" if more > 0 else "")

@@ -132,6 +132,12 @@ class Spec(_Written):
             raise ValueError(f"only one category can be operational, not {' and '.join(named)}")
         return self
 
+    def revises_silently(self, earlier: "Spec") -> bool:
+        """Whether it tells judges something else than an earlier Spec of its name and version."""
+        rubric = {"context", "phases", "phase_ops_label", "subagent_labels", "extra"}
+        same_name = (self.name, self.version) == (earlier.name, earlier.version)
+        return same_name and self.model_dump(include=rubric) != earlier.model_dump(include=rubric)
+
     @property
     def has_rules(self) -> bool:
         return any(category.match for category in (*self.phases, *self.subagent_labels))

@@ -1,56 +1,97 @@
 """The one way for text to leave the store for the site. Pages never see the store itself."""
 
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import JsonValue
 
 from transect_site.model import VERBATIM, Model
+from transect_site.problems import Code, TransectError
 from transect_site.run import Run
+from transect_site.settings import SiteSettings
 from transect_site.spec import Spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Catalog, Entry
+from transect_site.store.redaction import Redactor
 from transect_site.text import visible
 
 M = TypeVar("M", bound=Model)
 
 
 class Door:
-    """Reads records from the store, with every piece of text in them made fit to publish."""
+    """Reads records from the store, with every piece of text in them cleaned and redacted."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, settings: SiteSettings) -> None:
+        self._store, self._settings = store, settings
+        self._counts: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
+        self.spec = cache(self._spec)
 
+    @cached_property
     def catalog(self) -> Catalog:
-        return self._through(self._store.catalog())
+        catalog = self._store.catalog()
+        runs = {slug: self._entry(entry) for slug, entry in catalog.runs.items()}
+        logs = tuple(_through(log, self._redactor(log.source.folders)) for log in catalog.logs)
+        # The remembered settings may hold the very secrets that they are there to redact.
+        return catalog.model_copy(update={"runs": runs, "logs": logs, "site": {}})
+
+    def _entry(self, entry: Entry) -> Entry:
+        self._require_no_secret(entry, entry.family_name, entry.sample_id)
+        return _through(entry, self._redactor(entry.source.folders))
 
     def run(self, entry: Entry) -> Run:
-        return self._through(self._store.run(entry.slug, entry.text))
+        run = self._store.run(entry.slug, entry.text)
+        self._require_no_secret(entry, *(lane.name for lane in run.subagents))
+        return self._counted(entry, run)
 
     def analysis(self, entry: Entry) -> Analysis:
-        return self._through(self._store.analysis(entry.slug, entry.analysis))
+        return self._counted(entry, self._store.analysis(entry.slug, entry.analysis))
 
-    def spec(self, key: str) -> Spec:
-        return self._through(self._store.spec(key))
+    def _spec(self, key: str) -> Spec:
+        return _through(self._store.spec(key), self._redactor(()))
 
-    def _through(self, record: M) -> M:
-        changes = {
-            name: after
-            for name in _text_fields(type(record))
-            if (before := getattr(record, name)) and (after := self._value(before)) is not before
-        }
-        return record.model_copy(update=changes) if changes else record
+    def redactions(self, entry: Entry) -> dict[str, dict[str, int]]:
+        """What was redacted from the `Run` and the `Analysis` that have been read, by kind."""
+        return {record: dict(sorted(n.items())) for record, n in self._counts[entry.slug].items()}
 
-    def _value(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return visible(value)
-        if isinstance(value, Model):
-            return self._through(value)
-        if isinstance(value, dict):
-            return {self._value(key): self._value(item) for key, item in value.items()}
-        if isinstance(value, tuple | list):
-            return type(value)(map(self._value, value))
-        return value
+    def _counted(self, entry: Entry, record: M) -> M:
+        redactor = self._redactor(entry.source.folders)
+        self._counts[entry.slug][type(record).__name__] = redactor.counts
+        return _through(record, redactor)
+
+    def _redactor(self, folders: Iterable[str]) -> Redactor:
+        return Redactor(self._settings.redact, self._settings.redact_credentials, folders)
+
+    def _require_no_secret(self, entry: Entry, *names: str) -> None:
+        """These names are spelt out in addresses, which must never change."""
+        redactor = self._redactor(())
+        if any(redactor.text(name) != name for name in names):
+            detail = (
+                "Its family, its sample id or an agent's name holds text that must be redacted."
+            )
+            raise TransectError(Code.SECRET_IN_ADDRESS, entry.place, detail)
+
+
+def _through(record: M, redactor: Redactor) -> M:
+    changes = {
+        name: after
+        for name in _text_fields(type(record))
+        if (before := getattr(record, name)) and (after := _value(before, redactor)) is not before
+    }
+    return record.model_copy(update=changes) if changes else record
+
+
+def _value(value: Any, redactor: Redactor, name: str = "") -> Any:
+    if isinstance(value, str):
+        return redactor.named(name, visible(value))
+    if isinstance(value, Model):
+        return _through(value, redactor)
+    if isinstance(value, dict):
+        return {_value(key, redactor): _value(item, redactor, key) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return type(value)(_value(item, redactor, name) for item in value)
+    return value
 
 
 @cache

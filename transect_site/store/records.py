@@ -10,7 +10,7 @@ from transect_site.frames.tables import Identity, Tables
 from transect_site.model import Model, Verbatim
 from transect_site.problems import Code, Problem
 from transect_site.run import Usage
-from transect_site.settings import JudgeSettings
+from transect_site.settings import JudgeSettings, Selection
 from transect_site.text import count, natural_key
 
 Reason = Literal["sample", "epoch", "copy", "superseded"]
@@ -36,6 +36,8 @@ class Source(Model):
 
     path: Verbatim
     """Where it was on the machine that read it. Only links to Scout's viewer may show this."""
+    folders: tuple[Verbatim, ...] = ()
+    """Its own, the project's and the user's on that machine, which are redacted from any text."""
     name: str
     sha256: Verbatim | None = None
     format: str | None = None
@@ -120,6 +122,9 @@ class Entry(Model):
     analysis: Verbatim
     judging: JudgeSettings | None = None
     generation: int = 0
+    selection: Selection = Selection()
+    judged_under: tuple[Verbatim, ...] = ()
+    """Every Spec under which the store has judgements of it."""
     last_generation: int = 0
     """The latest that was finished, shown or not. One that was cut off is taken up again."""
 
@@ -145,6 +150,8 @@ class Catalog(Model):
 
     format: int
     runs: dict[Verbatim, Entry] = {}  # noqa: RUF012 - pydantic copies defaults
+    rubrics: dict[Verbatim, tuple[Verbatim, ...]] = {}  # noqa: RUF012
+    """The Specs that each family has had, oldest first."""
     logs: tuple[LogRecord, ...] = ()
     site: dict[str, JsonValue] = {}  # noqa: RUF012
     """Presentation settings that were once given as arguments."""

@@ -3,7 +3,7 @@
 (() => {
   "use strict";
 
-  const Transect = (window.Transect ??= {});
+  const { element } = Transect.page;
 
   const MEASURES = {
     new_work: "New work",
@@ -41,33 +41,27 @@
   }
 
   /** Call back whenever an element's width has changed. */
-  function onResize(element, callback) {
-    let width = element.clientWidth;
+  function onResize(box, callback) {
+    let width = box.clientWidth;
     new ResizeObserver(() => {
-      if (element.clientWidth && element.clientWidth !== width) {
-        width = element.clientWidth;
+      if (box.clientWidth && box.clientWidth !== width) {
+        width = box.clientWidth;
         requestAnimationFrame(callback);
       }
-    }).observe(element);
+    }).observe(box);
   }
 
-  async function draw(element, spec) {
+  async function draw(holder, spec) {
     // `ast` makes Vega interpret its expressions, since our security policy forbids eval.
     const options = { mode: "vega-lite", renderer: "svg", actions: false, tooltip: false, ast: true };
-    const { view } = await vegaEmbed(element, { ...spec, config: Transect.templates.config }, options);
+    const { view } = await vegaEmbed(holder, { ...spec, config: Transect.templates.config }, options);
     return view;
   }
 
-  function element(tag, properties, ...children) {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
-    return made;
-  }
-
-  function legendItem({ name, colour, shape, hollow }) {
+  function legendItem({ name, colour, shape, hollow, href }) {
     const swatch = element("span", { className: `swatch ${shape} ${hollow ? "hollow" : ""}` });
     swatch.style.setProperty("--colour", colour);
-    return element("li", {}, swatch, name);
+    return element("li", {}, swatch, href ? element("a", { href, target: "_top" }, name) : name);
   }
 
   /** Write 7812345 as 7.8M, as the pages do. */
@@ -79,5 +73,5 @@
     return String(number);
   }
 
-  Transect.charts = { MEASURES, remember, onMeasure, onResize, draw, element, legendItem, compact };
+  Transect.charts = { MEASURES, remember, onMeasure, onResize, draw, legendItem, compact };
 })();

@@ -1,66 +1,111 @@
-// What every page needs: sortable tables, and the panel form of a transcript page.
+// What every page needs: where it is, landing on a match, and being shown inside another page.
 (() => {
   "use strict";
 
-  const collator = new Intl.Collator("en", { numeric: true });
+  const root = new URL("../../", document.currentScript.src);
+  const path = location.href.split(/[?#]/)[0].slice(root.href.length).replace(/(^|\/)$/, "$1index.html");
+  const about = JSON.parse(document.querySelector("meta[name=transect]").content);
+  const asked = new URLSearchParams(location.search);
 
-  /** Order two cells. A missing number is neither small nor large, so it always comes last. */
-  function compare(a, b, direction) {
-    const [x, y] = [a.dataset.sort, b.dataset.sort];
-    if (x === undefined) return direction * collator.compare(a.textContent, b.textContent);
-    if (x === "" || y === "") return (x === "") - (y === "");
-    return direction * (x - y);
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
   }
 
-  function makeSortable(table) {
-    const heads = [...table.tHead.rows[0].cells];
-    heads.forEach((head, column) => {
-      const button = Object.assign(document.createElement("button"), { type: "button" });
-      button.append(...head.childNodes);
-      head.append(button);
-      button.addEventListener("click", () => {
-        const order = head.getAttribute("aria-sort");
-        const descending = order ? order === "ascending" : head.classList.contains("n");
-        heads.forEach((other) => other.removeAttribute("aria-sort"));
-        head.setAttribute("aria-sort", descending ? "descending" : "ascending");
-        const body = table.tBodies[0];
-        const rows = [...body.rows];
-        rows.sort((a, b) => compare(a.cells[column], b.cells[column], descending ? -1 : 1));
-        body.append(...rows);
-      });
-    });
+  /** Run one of the site's scripts, and resolve to its element. */
+  function loadScript(src) {
+    return new Promise((resolve, reject) => {
+      const script = element("script", { src });
+      script.onload = () => resolve(script);
+      script.onerror = () => reject(new Error(`${src} is missing.`));
+      document.head.append(script);
+    }).then((script) => (script.remove(), script));
   }
 
-  /** The timeline shows a turn by framing its transcript page with `?panel=<colour scheme>`. */
-  function becomePanel(scheme) {
-    document.body.dataset.mdColorScheme = scheme;
-    for (const link of document.querySelectorAll(".transcript a")) {
-      const address = new URL(link.href);
-      address.searchParams.delete("panel");
-      Object.assign(link, { href: address.href, target: "_parent" });
+  function unfold(node) {
+    for (let fold; (fold = node?.closest("details:not([open])")); ) fold.open = true;
+  }
+
+  /** Mark a search's matches in the part of the page that the address names. */
+  function markMatches(part, query) {
+    const walker = document.createTreeWalker(part, NodeFilter.SHOW_TEXT);
+    const found = [];
+    while (walker.nextNode()) {
+      const node = walker.currentNode;
+      // A summary repeats what it folds, and a label's reasons repeat the turn.
+      if (!node.parentElement.closest("summary, .why, header, mark, button")) found.push(node);
     }
-    const toTop = () => scrollTo(0, 0);
-    addEventListener("hashchange", toTop);
-    addEventListener("load", toTop);
+    for (const node of found) {
+      const text = node.data.normalize("NFC");
+      if (text.search(query.any) >= 0) node.replaceWith(...Transect.query.marked(text, query));
+    }
+    return [...part.querySelectorAll("mark")];
   }
 
-  /** Not every browser opens the folded block that a link points into. */
-  function unfoldTarget() {
-    const target = document.getElementById(location.hash.slice(1));
-    const fold = target?.closest("details:not([open])");
-    if (fold) {
-      fold.open = true;
+  /** Unfold what the address points to, and go to a search's first match there. */
+  function land() {
+    const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+    if (target?.closest("details:not([open])")) {
+      unfold(target);
       target.scrollIntoView();
     }
+    const query = Transect.query.parse(asked.get("q"));
+    const part = target?.closest(".turn, .card, .definition");
+    const prose = !document.querySelector("[data-run], .search") && document.querySelector(".md-content__inner");
+    const marks = query && (part || prose) ? markMatches(part || prose, query) : [];
+    marks.forEach(unfold);
+    if (panel) scrollTo(0, 0);
+    // In the panel, `nearest` keeps the page around it from scrolling too.
+    if (part) marks[0]?.scrollIntoView({ block: panel ? "nearest" : "center" });
   }
-  addEventListener("hashchange", unfoldTarget);
 
-  // This file runs in the head, so that the panel never flashes the rest of its page.
-  const scheme = window !== parent && new URLSearchParams(location.search).get("panel");
-  if (scheme) document.documentElement.classList.add("in-panel");
+  function leaveFrameOnClick(links, target) {
+    for (const link of links) {
+      const address = new URL(link.href);
+      for (const name of ["panel", "embed"]) address.searchParams.delete(name);
+      Object.assign(link, { href: address.href, target });
+    }
+  }
+
+  /** An embedded timeline tells the finding around it how tall it is, and takes its colours. */
+  function fitEmbeds() {
+    const frames = [...document.querySelectorAll(".embed iframe")];
+    const tell = () => frames.forEach((frame) => frame.contentWindow.postMessage({ scheme: document.body.dataset.mdColorScheme }, "*"));
+    addEventListener("message", ({ source, data }) => {
+      const frame = frames.find(({ contentWindow }) => contentWindow === source);
+      if (frame && Number.isFinite(data.height)) {
+        frame.height = data.height;
+        tell();
+      }
+      if (embedded && source === parent && ["default", "slate"].includes(data?.scheme)) {
+        if (document.body.dataset.mdColorScheme !== data.scheme) document.body.dataset.mdColorScheme = data.scheme;
+      }
+    });
+    new MutationObserver(tell).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+    if (embedded) {
+      const section = document.querySelector(".timeline-section");
+      const report = () => parent.postMessage({ height: Math.ceil(section.getBoundingClientRect().bottom + scrollY) + 34 }, "*");
+      new ResizeObserver(report).observe(section);
+      leaveFrameOnClick(section.querySelectorAll("a"), "_top");
+    }
+  }
+
+  // The timeline shows a turn by framing its transcript page with `?panel=<colour scheme>`. This
+  // file runs in the head, so that a framed page never flashes the parts that it hides.
+  const panel = window !== parent && asked.get("panel");
+  const embedded = asked.has("embed") && /\/runs\/[^/]+\/index\.html$/.test(path);
+  document.documentElement.classList.toggle("in-panel", Boolean(panel));
+  document.documentElement.classList.toggle("embedded", embedded);
   addEventListener("DOMContentLoaded", () => {
-    document.querySelectorAll("table.sortable").forEach(makeSortable);
-    unfoldTarget();
-    if (scheme) becomePanel(scheme);
+    if (panel) {
+      document.body.dataset.mdColorScheme = panel;
+      leaveFrameOnClick(document.querySelectorAll(".transcript a"), "_top");
+    }
+    fitEmbeds();
   });
+  addEventListener("load", land);
+  addEventListener("hashchange", land);
+
+  Transect.page = { root, path, about, element, loadScript };
 })();

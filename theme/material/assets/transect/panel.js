@@ -2,7 +2,7 @@
 (() => {
   "use strict";
 
-  const { element } = Transect.charts;
+  const { element } = Transect.page;
 
   /** Read a target such as "main/12" or "coder-3/end". Null if the run has no such turn. */
   function parse(target, { turns, turnsPerPage }) {
@@ -27,7 +27,9 @@
     let frame = null;
 
     function load() {
-      const address = `${shown.page}?panel=${document.body.dataset.mdColorScheme}${shown.anchor}`;
+      const q = new URLSearchParams(location.search).get("q");
+      const asked = new URLSearchParams({ panel: document.body.dataset.mdColorScheme, ...(q && { q }) });
+      const address = `${shown.page}?${asked}${shown.anchor}`;
       // Setting `src` again would add an entry to the history for every click.
       if (frame) frame.contentWindow.location.replace(new URL(address, location.href));
       else panel.append((frame = element("iframe", { src: address, title: "The selected turn" })));

@@ -36,18 +36,16 @@
     const plot = figure.querySelector(".plot");
     let measure, view;
 
-    async function redraw() {
+    function chart() {
       const spec = structuredClone(Transect.templates.spend);
       spec.layer[0].encoding.x.axis.title = `${MEASURES[measure]} (tokens)`;
-      const rows = largest(data, measure).flatMap((bar) => segments(bar, data.keys));
+      const values = largest(data, measure).flatMap((bar) => segments(bar, data.keys));
+      return { ...spec, data: { values }, width: figure.clientWidth, height: (values.length / data.keys.length) * 20 };
+    }
+
+    async function redraw() {
       view?.finalize();
-      view = await draw(plot, {
-        ...spec,
-        width: figure.clientWidth,
-        height: (rows.length / data.keys.length) * 20,
-        autosize: { type: "fit-x", contains: "padding" },
-        datasets: { rows },
-      });
+      view = await draw(plot, { ...chart(), autosize: { type: "fit-x", contains: "padding" } });
       view.addEventListener("pointerover", (_, item) => (plot.title = item?.datum?.exact ?? ""));
       view.addEventListener("click", (_, item) => {
         if (item?.datum?.href) location.href = item.datum.href;
@@ -56,6 +54,13 @@
 
     const used = (_, series) => data.rows.some((row) => row.values.new_work[series] !== null);
     figure.querySelector(".legend").append(...data.keys.filter(used).map(legendItem));
+    const by = figure.dataset.spend;
+    Transect.offerDownloads(figure.querySelector("[data-downloads]"), `tokens-by-${by}`, () => ({
+      spec: { vconcat: [chart()] },
+      keys: data.keys.filter(used),
+      title: `tokens by ${by}`,
+      table: [[by, ...data.keys.map(({ name }) => `${name} ${measure}`)], ...data.rows.map((row) => [row.name, ...row.values[measure]])],
+    }));
     onResize(figure, redraw);
     onMeasure((chosen) => {
       measure = chosen;
@@ -64,5 +69,5 @@
   }
 
   // The timeline is drawn first.
-  setTimeout(() => document.querySelectorAll("[data-spend]").forEach(mount));
+  if (!document.documentElement.matches(".embedded")) setTimeout(() => document.querySelectorAll("[data-spend]").forEach(mount));
 })();

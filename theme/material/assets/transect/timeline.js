@@ -2,8 +2,9 @@
 (() => {
   "use strict";
 
-  const { MEASURES, remember, onMeasure, onResize, draw, element, legendItem } = Transect.charts;
-  const { KINDS, floorIndex, heightAt } = Transect.tracks;
+  const { MEASURES, remember, onMeasure, onResize, draw, legendItem } = Transect.charts;
+  const { element } = Transect.page;
+  const { KINDS, floorIndex, heightAt, cells } = Transect.tracks;
   const RIGHT_MARGIN = 14;
 
   /** A line for each track that has a vocabulary of its own, and one for the other tracks. */
@@ -34,6 +35,7 @@
       this.showPanel(this.target);
 
       root.querySelector(".legends").append(...legends(data.tracks));
+      Transect.offerDownloads(root.querySelector("[data-downloads]"), "timeline", () => this.exported());
       onResize(this.lanes, () => this.rebuild());
       onMeasure((measure) => {
         this.measure = measure;
@@ -78,17 +80,12 @@
     }
 
     /** Where a turn lies on the current axis: at its own stop, or else at a mark that opens it. */
-    placeOf(target) {
-      const stop = this.axis.targets.indexOf(target);
-      if (stop >= 0) return this.axis.stops[stop];
-      const start = target?.replace(/\/\w+$/, "/0");
-      for (const wanted of [target, start]) {
-        for (const { rows } of this.data.tracks) {
-          const index = rows[this.axis.id].target.indexOf(wanted);
-          if (index >= 0) return rows[this.axis.id].x0[index];
-        }
-      }
-      return undefined;
+    placeOf(target, axis = this.axis) {
+      axis.places ??= new Map([
+        ...this.data.tracks.flatMap(({ rows }) => rows[axis.id].target.map((name, i) => [name, rows[axis.id].x0[i]])).reverse(),
+        ...axis.targets.map((name, i) => [name, axis.stops[i]]),
+      ]);
+      return axis.places.get(target) ?? axis.places.get(target?.replace(/\/\w+$/, "/0"));
     }
 
     // Drawing
@@ -115,7 +112,7 @@
         window,
         gutter: this.gutter - 2,
         tickCount: Math.max(2, Math.round(this.width / 100)),
-        tickStep: this.axis.wholeNumbers ? 1 : 0,
+        wholeNumbers: this.axis.wholeNumbers,
       };
       return {
         vconcat: lanes,
@@ -134,22 +131,28 @@
       return view;
     }
 
-    /** Compile the charts again, for a new axis, measure or width. */
-    rebuild() {
+    /** The tracks that are in view, over their axis. */
+    wholeChart() {
+      const { tracks } = this.data;
+      const lanes = tracks.map((track) =>
+        this.lane(track, this.titleOf(track), KINDS[track.kind].height(track.rows[this.axis.id])),
+      );
+      const ruler = { ...structuredClone(Transect.templates.ruler), data: { values: [] }, width: this.width };
+      ruler.encoding.x.axis.title = this.axis.title;
+      return this.chart([...lanes, ruler], tracks, this.window, 9);
+    }
+
+    /** Compile the charts again, for a new axis, measure, width or set of tracks. */
+    rebuild(tracks) {
       this.drawing = this.drawing.then(async () => {
-        const { tracks } = this.data;
-        const lanes = tracks.map((track) =>
-          this.lane(track, this.titleOf(track), KINDS[track.kind].height(track.rows[this.axis.id])),
-        );
-        const ruler = { ...structuredClone(Transect.templates.ruler), data: { values: [] } };
-        ruler.encoding.x.axis.title = this.axis.title;
+        tracks = this.data.tracks = tracks ?? this.data.tracks;
         const last = tracks.findLast((track) => track.kind === "bars") ?? tracks[0];
         const small = this.lane(last, "Overview", 20);
         Object.assign(small.encoding.y.axis, { labels: false, grid: false });
 
         this.views?.forEach((view) => view.finalize());
         this.views = [
-          await this.embed(this.lanes, this.chart([...lanes, { ...ruler, width: this.width }], tracks, this.window, 9)),
+          await this.embed(this.lanes, this.wholeChart()),
           await this.embed(this.overview, this.chart([small], [last], this.axis.domain, 0)),
         ];
         this.views[0].addEventListener("pointermove", (_, item) => this.pointAt(item?.datum));
@@ -199,6 +202,39 @@
       const name = element("strong", {}, Transect.panel.parse(target, this.data).name);
       const label = element("b", {}, this.mark?.label ?? "");
       this.root.querySelector(".readout").replaceChildren(name, ...facts, label);
+    }
+
+    // The view, for use elsewhere
+
+    /** The orchestrator's first and last turns in view. */
+    get turnsInView() {
+      const [from, to] = this.window;
+      const { targets, stops } = this.axis;
+      const own = targets.filter((target, i) => target.startsWith("main/") && stops[i] >= from && stops[i] <= to);
+      return own.length ? [own[0], own.at(-1)].map((target) => target.slice("main/".length)) : null;
+    }
+
+    citation() {
+      this.save();
+      const turns = this.turnsInView;
+      return {
+        what: turns ? `timeline of turns ${turns.join("–")}` : "timeline",
+        reference: turns ? `timeline/${turns.join("-")}` : "timeline",
+        suffix: `${location.search}#timeline`,
+      };
+    }
+
+    exported() {
+      const { tracks } = this.data;
+      const rows = tracks.flatMap((track) =>
+        cells(track, track.rows[this.axis.id], this.window, this.measure).map((row) => [this.titleOf(track).join(" "), this.axis.title, ...row]),
+      );
+      return {
+        spec: this.wholeChart(),
+        keys: tracks.filter((track) => track.legend).flatMap((track) => track.keys),
+        title: this.citation().what,
+        table: [["track", "axis", "start", "end", "turn", "series", "value", "text"], ...rows],
+      };
     }
 
     // Changing the view

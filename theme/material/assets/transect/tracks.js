@@ -20,7 +20,10 @@
 
   function visible({ x0, x1 }, [from, to]) {
     const indexes = [];
-    for (let i = 0; i < x0.length && x0[i] <= to; i++) if (x1[i] >= from) indexes.push(i);
+    for (let i = 0; i < x0.length && x0[i] <= to; i++) {
+      // A stretch that only touches the edge is outside, and a point on the edge is inside.
+      if (x0[i] === x1[i] ? x0[i] >= from : x1[i] > from && x0[i] < to) indexes.push(i);
+    }
     return indexes;
   }
 
@@ -61,12 +64,14 @@
     return [unseen, ...rows];
   }
 
+  function look({ colour, hollow, shape }) {
+    return { colour, fill: hollow ? "var(--ts-paper)" : colour, shape: SHAPES[shape] ?? shape };
+  }
+
   function marks(track, columns, window, shapeOf) {
+    const { x0, label, target, key } = columns;
     return visible(columns, window).map((i) => {
-      const { colour, hollow, shape } = track.keys[columns.key[i]];
-      const fill = hollow ? "var(--ts-paper)" : colour;
-      const { x0, label, target } = columns;
-      return { x0: x0[i], colour, fill, shape: SHAPES[shape] ?? shape, label: label[i], target: target[i], ...shapeOf(i) };
+      return { x0: x0[i], label: label[i], target: target[i], ...look(track.keys[key[i]]), ...shapeOf(i) };
     });
   }
 
@@ -111,5 +116,17 @@
     return columns.values && heightsOf(columns, measure)[columns.target.indexOf(target)];
   }
 
-  Transect.tracks = { KINDS, floorIndex, heightAt };
+  /** A track's rows in view, unbinned, as cells: start, end, turn, series, value and text. */
+  function cells(track, columns, window, measure) {
+    return visible(columns, window).map((i) => [
+      columns.x0[i],
+      columns.x1[i],
+      columns.target[i],
+      track.keys[columns.key?.[i] ?? 0].name,
+      columns.values && heightsOf(columns, measure)[i],
+      columns.label?.[i],
+    ]);
+  }
+
+  Transect.tracks = { KINDS, floorIndex, heightAt, look, cells };
 })();

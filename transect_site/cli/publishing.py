@@ -1,0 +1,133 @@
+"""The commands that release, publish and check a site, or export from it."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from transect_site.cli import options
+from transect_site.cli.commands import command
+
+if TYPE_CHECKING:
+    from transect_site.project import Project
+
+
+@command
+@click.argument("version")
+@click.option(
+    "--url", metavar="URL", help="The public address above all versions. [default: site_url]"
+)
+@options.presentation
+def release(project: "Project", version: str, url: str | None, **given: Any) -> None:
+    """Freeze the site as VERSION, in releases/."""
+    from transect_site.cli import actions, terminal
+    from transect_site.problems import Code, Problem
+    from transect_site.publishing import releases
+
+    with terminal.progress() as progress:
+        made = releases.release(project, version, url, actions.site_settings(given), progress)
+    if made.url is None:
+        terminal.show([Problem.of(Code.NO_PUBLIC_ADDRESS, version, "It has no public address.")])
+    click.echo(f"Released {version}. Open {project.releases / version / 'index.html'}")
+
+
+@command
+@click.argument("version")
+@click.option("--reason", required=True, metavar="TEXT", help="Why. Readers are shown it.")
+def withdraw(project: "Project", version: str, reason: str) -> None:
+    """Replace VERSION with a notice that says why."""
+    from transect_site.publishing import releases
+
+    releases.withdraw(project, version, reason)
+    click.echo(
+        f"Withdrew {version}. Publish again to take it down. If it held a secret, revoke that: "
+        "clones, bundles and your own git history still have it."
+    )
+
+
+@command
+@click.option(
+    "--remote", default="origin", show_default=True, help="A git remote's name or address."
+)
+@click.option("--branch", default="gh-pages", show_default=True, help="The branch to push to.")
+def publish(project: "Project", remote: str, branch: str) -> None:
+    """Push the releases to a branch, keeping every version that is there."""
+    from transect_site.publishing import gh_pages
+
+    done = gh_pages.publish(project, remote, branch)
+    for verb, versions in (("Published", done.added), ("Withdrew", done.withdrawn)):
+        if versions:
+            click.echo(f"{verb} {', '.join(versions)}.")
+    click.echo(f"{branch} has {', '.join(done.versions)}.")
+
+
+@command
+@click.argument("out", metavar="OUT.zip", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--unreleased", is_flag=True, help="Zip the site as it is now, though there are releases."
+)
+def bundle(project: "Project", out: Path, unreleased: bool) -> None:
+    """Zip the releases, or the site if there are none, for reading offline."""
+    from transect_site.cli import terminal
+    from transect_site.publishing import releases
+
+    with terminal.progress() as progress:
+        folder = releases.bundle(project, out, unreleased, progress)
+    click.echo(f"Wrote {out} from {folder.name}/. Unpack it, and open index.html.")
+
+
+@command
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("logs", nargs=-1, type=click.Path(exists=True, path_type=Path))
+def verify(project: "Project", path: Path, logs: tuple[Path, ...]) -> None:
+    """Check a site, release or zip against its manifest, and any LOGS against their hashes."""
+    from transect_site.publishing import manifest
+    from transect_site.text import count, visible
+
+    verdict = manifest.verify(path, logs)
+    for fault, name in verdict.faults:
+        click.echo(f"{fault}: {visible(name)}")
+    if verdict.faults:
+        raise click.ClickException(f"{count(len(verdict.faults), 'file differs', 'files differ')}.")
+    checked = f" and {count(len(verdict.logs), 'log')}" if logs else ""
+    click.echo(f"{count(verdict.files, 'file')}{checked} match the manifest.")
+
+
+def _turns(context: click.Context, option: click.Parameter, written: str | None) -> range | None:
+    if written is None:
+        return None
+    if match := re.fullmatch(r"\s*([0-9]+)\s*[-–:]\s*([0-9]+)\s*", written):
+        return range(int(match[1]), int(match[2]) + 1)
+    raise click.BadParameter("Give the first and the last, such as 10-40.")
+
+
+@command
+@click.argument("run")
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--chart", type=click.Choice(["timeline", "spend"]), default="timeline", show_default=True
+)
+@click.option(
+    "--turns", callback=_turns, metavar="FIRST-LAST", help="The orchestrator's turns to show."
+)
+@click.option(
+    "--axis", type=click.Choice(["turn", "model_turn", "clock"]), default="turn", show_default=True
+)
+@click.option(
+    "--measure",
+    type=click.Choice(["new_work", "billable", "turn_total", "context"]),
+    default="new_work",
+    show_default=True,
+)
+@click.option("--by", type=click.Choice(["phase", "role", "lane"]), help="How to divide the spend.")
+def figure(project: "Project", run: str, out: Path, **wanted: Any) -> None:
+    """Write RUN's timeline or spend to OUT, an .svg, .png or .pdf file.
+
+    RUN is the run's name in its address, or enough of it to tell it from the others.
+    """
+    from transect_site.pages.figure import Wanted
+    from transect_site.publishing.figures import export_figure
+
+    export_figure(project, run, out, Wanted(**wanted))
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""References from the user's own pages to runs, phases, turns and timelines."""

@@ -1,0 +1,113 @@
+"""Checking the references in the user's pages, and turning them into links and embeds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+from transect_site.findings.places import Place, UnresolvedError, resolve
+from transect_site.findings.syntax import Reference, references, replaced
+from transect_site.pages.abridge import abridged
+from transect_site.pages.arguments import readable
+from transect_site.pages.attachments import Attachments
+from transect_site.pages.cards import phase_cards
+from transect_site.pages.links import Citation, Citations
+from transect_site.pages.palette import linked
+from transect_site.pages.run_page import RunView
+from transect_site.pages.templating import inert, render_inert
+from transect_site.problems import Code, TransectError
+from transect_site.settings import SiteSettings
+from transect_site.store.door import Door
+from transect_site.store.records import Entry
+
+_TITLE = re.compile(r"^(?:title:|#)[ \t]+(.+)$", re.MULTILINE)
+
+
+class Findings:
+    """The pages that refer to runs. Making one fails if any reference does not resolve."""
+
+    def __init__(
+        self, door: Door, settings: SiteSettings, content: Path, pages: Iterable[str]
+    ) -> None:
+        self._door, self._settings = door, settings
+        self._view: Callable[[str], RunView] = lru_cache(maxsize=4)(self._read)
+        self.listed: list[Citation] = []
+        self.citations: dict[str, Citations] = defaultdict(dict)
+        """By run."""
+        faults = [fault for page in pages for fault in self._check(content, page)]
+        if faults:
+            (place, first), *others = faults
+            detail = "\n".join([first, *(f"{where}: {what}" for where, what in others)])
+            raise TransectError(Code.REFERENCE_BROKEN, place, detail)
+
+    def _read(self, slug: str) -> RunView:
+        return RunView.read(self._door.catalog.runs[slug], self._door, self._settings)
+
+    def _resolve(self, reference: Reference) -> Place:
+        def view_of(entry: Entry) -> RunView:
+            return self._view(entry.slug)
+
+        place = resolve(reference.target, self._door.catalog, view_of)
+        if reference.embed and not reference.alone:
+            raise UnresolvedError("An embed needs a line to itself.")
+        if reference.embed and place.kind == "run":
+            raise UnresolvedError("A whole run cannot be embedded; add /timeline.")
+        return place
+
+    def _check(self, content: Path, page: str) -> Iterable[tuple[str, str]]:
+        try:
+            markdown = (content / page).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise TransectError(Code.BUILD_FAILED, page, "It is not UTF-8 text.") from None
+        source, title = PurePosixPath(page), _TITLE.search(markdown)
+        url = (
+            source.with_name("index.html")
+            if source.stem == "README"
+            else source.with_suffix(".html")
+        )
+        citation = Citation(title[1].strip(" \"'") if title else source.stem, str(url))
+        for reference in references(markdown):
+            try:
+                place = self._resolve(reference)
+            except UnresolvedError as error:
+                yield (
+                    f"{content.name}/{page}, line {reference.line}",
+                    f"transect:{reference.target}: {error}",
+                )
+                continue
+            cited = self.citations[place.view.entry.slug]
+            for found in (
+                self.listed,
+                cited.setdefault("", []),
+                cited.setdefault(place.anchor, []),
+            ):
+                if citation not in found:
+                    found.append(citation)
+
+    def expand(self, markdown: str, to_root: str) -> str:
+        return replaced(markdown, lambda reference: self._html(reference, to_root))
+
+    def _html(self, reference: Reference, to_root: str) -> str:
+        place = self._resolve(reference)
+        view = place.view
+        base = f"{to_root}{view.entry.folder}/"
+        if not reference.embed:
+            return f'<a href="{inert(base + place.href)}">{reference.text or inert(place.name)}</a>'
+        run = abridged(view.run, self._settings.transcripts)
+        cards = phase_cards(view.run, view.judged) if view.judged and place.kind == "phase" else []
+        html = render_inert(
+            "embed.html",
+            place=place,
+            caption=reference.text,
+            base=base,
+            links=view.links,
+            palette=linked(view.palette, view.entry.spec, f"{base}../../"),
+            judged=view.judged,
+            card=next((c for c in cards if c.phase and c.phase.phase_index == place.number), None),
+            happenings=run.happenings.get((place.lane, place.number), []),
+            files=Attachments(),
+            readable=readable,
+            scripted=view.tables.info.scripted,
+        )
+        return f"\n\n{html}\n"

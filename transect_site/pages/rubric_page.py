@@ -1,0 +1,138 @@
+"""A family's rubric page: each version of its Spec, how it was used, and what changed."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import yaml
+
+from transect_site.pages.judgements import SURFACES
+from transect_site.pages.palette import Palette, linked
+from transect_site.pages.templating import render_page
+from transect_site.reliability.audit import Unit
+from transect_site.spec import Category, Spec
+from transect_site.spec.vocabulary import vocabularies
+from transect_site.store.records import Entry
+
+_EXAMPLES = 3
+
+Words = list[tuple[Literal["del", "ins", "span"], str]]
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    words: Words
+
+
+@dataclass
+class Examples:
+    """The clearest units for each label under each Spec, no two from one run."""
+
+    _found: dict[tuple[str, str, str], list[Unit]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def add(self, spec: str, surface: str, units: Sequence[Unit]) -> None:
+        best: dict[str | None, Unit] = {}
+        for unit in sorted(units, key=_clarity, reverse=True):
+            if unit.basis == "judged":
+                best.setdefault(unit.label, unit)
+        for label, unit in best.items():
+            kept = self._found[spec, surface, label or ""]
+            kept[:] = sorted([*kept, unit], key=_clarity, reverse=True)[:_EXAMPLES]
+
+    def of(self, spec: str, surface: str, label: str) -> list[Unit]:
+        return self._found[spec, surface, label]
+
+
+def _clarity(unit: Unit) -> tuple[float, ...]:
+    decided = unit.decided
+    return -(decided.disagreement or 0), decided.voters or 0, decided.confidence or 0
+
+
+def spec_text(spec: Spec) -> str:
+    """The Spec as YAML that loads to the same hash."""
+    fields = spec.model_dump(mode="json", exclude_defaults=True)
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
+
+
+def rubric_page(
+    entries: Sequence[Entry], specs: dict[str, Spec], examples: Examples, palette: Palette
+) -> str:
+    """`specs` are by hash, oldest first."""
+    keys = list(specs)
+    versions = [
+        {
+            "key": key,
+            "spec": specs[key],
+            "vocabularies": vocabularies(specs[key]),
+            "palette": linked(palette, key, ""),
+            "shown": [entry for entry in entries if entry.spec == key and entry.judging],
+            "earlier": [
+                e for e in entries if key in e.judged_under and (e.spec != key or not e.judging)
+            ],
+            "changes": list(_changes(specs[before], specs[key])) if before else None,
+            "unversioned": any(specs[key].revises_silently(specs[old]) for old in keys[:place]),
+        }
+        for place, (before, key) in enumerate(zip([None, *keys], keys, strict=False))
+    ]
+    family = entries[0].family_name
+    context = {
+        "family": family,
+        "versions": versions[::-1],
+        "examples": examples,
+        "surfaces": SURFACES,
+    }
+    return render_page("rubric.md", f"Rubric of {family}", (), **context)
+
+
+def _described(spec: Spec) -> dict[str, str]:
+    parts = {
+        "Context": spec.context,
+        "Validation": spec.validation or "",
+        "Title": spec.title or "",
+    }
+    parts |= {"Sources": " ".join(spec.sources), "Contributors": ", ".join(spec.contributors)}
+    parts["Outcome"] = f"{spec.outcome.scorer} ≥ {spec.outcome.threshold:g}" if spec.outcome else ""
+    parts["Extra"] = yaml.safe_dump(spec.extra, allow_unicode=True) if spec.extra else ""
+    for surface, vocabulary in vocabularies(spec).items():
+        noun = "Phase" if surface == "phases" else "Role"
+        parts[f"{SURFACES[surface]}, in order"] = " ".join(
+            f"{label};" for label in vocabulary.labels
+        )
+        for category in vocabulary.categories:
+            operational = " (operational)" if category.label == vocabulary.operational else ""
+            parts[f"{noun} {category.label}"] = (
+                category.description or "(no definition)"
+            ) + operational
+            parts[f"Rules of {noun.lower()} {category.label}"] = _rules(category)
+    return parts
+
+
+def _rules(category: Category) -> str:
+    written = (rule.model_dump(exclude_defaults=True).items() for rule in category.match)
+    return " | ".join(" ".join(f"{key}: {value}" for key, value in rule) for rule in written)
+
+
+def _changes(old: Spec, new: Spec) -> Iterator[Change]:
+    before, after = _described(old), _described(new)
+    for subject in dict.fromkeys([*after, *before]):
+        was, now = before.get(subject, "").split(), after.get(subject, "").split()
+        if was != now:
+            fate = "" if was and now else ", added" if now else ", removed"
+            yield Change(subject + fate, _word_diff(was, now))
+
+
+def _word_diff(old: list[str], new: list[str]) -> Words:
+    words: Words = []
+    for change, i1, i2, j1, j2 in difflib.SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
+        if change == "equal":
+            words.append(("span", " ".join(old[i1:i2])))
+        else:
+            words += [("del", " ".join(old[i1:i2])), ("ins", " ".join(new[j1:j2]))]
+    return [(element, text) for element, text in words if text]

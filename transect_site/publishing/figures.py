@@ -1,0 +1,36 @@
+"""Exporting a figure, under the same redaction and marking as the site."""
+
+from pathlib import Path
+
+from transect_site.files import write_atomically
+from transect_site.pages.figure import FORMATS, Wanted, figure
+from transect_site.pages.run_page import RunView
+from transect_site.problems import Code, TransectError
+from transect_site.project import Project
+from transect_site.publishing.build import site_settings
+from transect_site.store.disk import Store
+from transect_site.store.door import Door
+from transect_site.text import listing
+
+
+def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None:
+    """`run` is a run's name, the start of only one, or the id of a sample with one run."""
+    form = out.suffix.lower().removeprefix(".")
+    if form not in FORMATS:
+        raise TransectError(
+            Code.SETTING_INVALID, out, f"It should end in one of: {', '.join(FORMATS)}."
+        )
+    settings = site_settings(project)
+    door = Door(Store(project.store), settings)
+    entries = door.catalog.in_order()
+    found = [e for e in entries if e.sample_id == run] or [
+        e for e in entries if e.slug.startswith(run)
+    ]
+    if len(found) != 1:
+        names = listing(entry.slug for entry in found or entries)
+        detail = (
+            f"Several runs match: {names}." if found else f"There is no such run, only: {names}."
+        )
+        raise TransectError(Code.SAMPLE_UNKNOWN, f"run {run}", detail)
+    view = RunView.read(found[0], door, settings)
+    write_atomically(out, figure(view, wanted, form, settings.sensitivity))

@@ -1,0 +1,147 @@
+"""Freezing the site as a version, withdrawing one, and zipping them."""
+
+import re
+import shutil
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from transect_site.files import write_atomically
+from transect_site.pages.templating import render_html, script
+from transect_site.problems import Code, TransectError
+from transect_site.progress import Progress, silent
+from transect_site.project import Project
+from transect_site.publishing.build import build_release, build_site
+from transect_site.publishing.manifest import (
+    MANIFEST,
+    Release,
+    files_under,
+    read_manifest,
+    require_intact,
+    write_manifest,
+)
+from transect_site.publishing.versions import LATEST, PAGE_LIST, top_files
+from transect_site.settings import SiteSettings
+from transect_site.store.disk import Store
+
+_VERSION = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
+_TAKEN = {LATEST, MANIFEST, "index.html", "versions.js", "cname"}
+_DRAFT = ".site-release"
+_RETIRED = ".site-withdrawn"
+
+
+def local_manifests(project: Project) -> dict[str, bytes]:
+    """The manifest of each version in `releases/`."""
+    found = sorted(project.releases.glob(f"*/{MANIFEST}"))
+    return {
+        path.parent.name: path.read_bytes() for path in found if read_manifest(path.parent).release
+    }
+
+
+def refresh_top(project: Project) -> None:
+    """Bring the files above the versions up to date, as after a merge or a crash."""
+    if not (manifests := local_manifests(project)):
+        return
+    top = project.releases
+    if (top / "index.html").exists() and not (top / "versions.js").exists():
+        raise TransectError(
+            Code.FILE_IN_THE_WAY, top / "index.html", "A generated file belongs here."
+        )
+    # versions.js goes first, since it is what marks the others as ours.
+    for name, data in sorted(
+        top_files(manifests).items(), key=lambda file: file[0] != "versions.js"
+    ):
+        if not (top / name).is_file() or (top / name).read_bytes() != data:
+            write_atomically(top / name, data)
+
+
+def release(
+    project: Project,
+    version: str,
+    url: str | None,
+    settings: SiteSettings,
+    progress: Progress = silent,
+) -> Release:
+    if not _VERSION.fullmatch(version) or version.lower() in _TAKEN:
+        detail = f"Use letters, digits, dots and dashes, such as 1.0, and not {version!r}."
+        raise TransectError(Code.SETTING_INVALID, "version", detail)
+    if url and not url.startswith(("https://", "http://")):
+        raise TransectError(Code.SETTING_INVALID, "url", "It should start with https://.")
+    project.require()
+    store = Store(project.store)
+    with store.locked():
+        refresh_top(project)
+        # Some file systems would put 1.0a and 1.0A in one folder.
+        if version.lower() in {path.name.lower() for path in project.releases.glob("*")}:
+            raise TransectError(Code.VERSION_EXISTS, version, "This version has been released.")
+        draft = project.root / _DRAFT
+        try:
+            asked = Release(version=version, url=url, time=datetime.now(UTC))
+            made = build_release(project, asked, settings, draft, progress)
+            project.releases.mkdir(exist_ok=True)
+            draft.rename(project.releases / version)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        refresh_top(project)
+    return made
+
+
+def withdraw(project: Project, version: str, reason: str) -> None:
+    """Put a notice at the address of each of a version's pages, and remove all else."""
+    draft, retired = project.root / _DRAFT, project.root / _RETIRED
+    if not reason.strip():
+        raise TransectError(Code.SETTING_INVALID, "reason", "Readers are shown it, so give one.")
+    project.require()
+    with Store(project.store).locked():
+        if version not in (versions := local_manifests(project)):
+            detail = f"The versions in releases/ are: {', '.join(versions) or 'none'}."
+            raise TransectError(Code.VERSION_UNKNOWN, version, detail)
+        folder = project.releases / version
+        manifest = read_manifest(folder)
+        for leftover in (draft, retired):
+            shutil.rmtree(leftover, ignore_errors=True)
+        for page in manifest.pages:
+            to_top = "../" * (page.count("/") + 1)
+            notice = render_html(
+                "withdrawn.html", version=version, reason=reason, to_top=to_top, page=page
+            )
+            write_atomically(draft / page, notice.encode())
+        write_atomically(draft / PAGE_LIST, script("pages", manifest.pages).encode())
+        record = manifest.release and manifest.release.model_copy(update={"withdrawn": reason})
+        write_manifest(draft, record, ())
+        folder.rename(retired)
+        draft.rename(folder)
+        shutil.rmtree(retired)
+        refresh_top(project)
+
+
+def bundle(project: Project, out: Path, working: bool, progress: Progress = silent) -> Path:
+    """Zip every release; or the site as it is now, if asked or if there is none. Return which."""
+    project.require()
+    with Store(project.store).locked():
+        refresh_top(project)
+        if working or not local_manifests(project):
+            folder = build_site(project, SiteSettings(viewer=False), progress).folder
+        else:
+            folder = project.releases
+        require_intact(folder)
+        if out.exists() or out.resolve().is_relative_to(folder):
+            detail = (
+                "It exists already." if out.exists() else "A zip cannot go inside what it holds."
+            )
+            raise TransectError(Code.FILE_IN_THE_WAY, out, detail)
+        files = list(files_under(folder))
+        out.parent.mkdir(parents=True, exist_ok=True)
+        draft = out.with_name(f".{out.name}.tmp")
+        try:
+            with zipfile.ZipFile(draft, "w") as archive:
+                for done, (name, file) in enumerate(files, start=1):
+                    # With no date of its own, the same files always make the same zip.
+                    member = zipfile.ZipInfo(f"{out.stem}/{name}")
+                    member.external_attr = 0o644 << 16
+                    archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED)
+                    progress("Zipping", done, len(files))
+            draft.rename(out)
+        finally:
+            draft.unlink(missing_ok=True)
+    return folder
