@@ -1,0 +1,147 @@
+import base64
+import io
+import json
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from transect_site import TransectError
+
+from judges import Judge, verdict
+from support import Agent, cli, run_folders, soup, words
+
+# Put together here, so that no secret scanner takes this file for a leak.
+BODY = "Zq7plantedXw93kfLm28Rt56Yb41Vc"
+KEY = "sk-" + BODY
+
+
+def contents(site):
+    """Each file's text, with whatever is compressed in it unpacked."""
+    for path in filter(Path.is_file, site.rglob("*")):
+        data = path.read_bytes()
+        text = data.decode(errors="replace")
+        if path.suffix == ".parquet":
+            text = pd.read_parquet(io.BytesIO(data)).to_csv()
+        elif packed := re.match(r'Transect\.searchData\("(.*)"\)', text):
+            text = zlib.decompress(base64.b64decode(packed[1])).decode()
+        yield path, text.lower()
+
+
+def holding(site, secret):
+    return {path.suffix for path, text in contents(site) if secret.lower() in text}
+
+
+def leaky():
+    lead = Agent(f"Use {KEY}.").says(f"I have {KEY} A", thought=f"It is {KEY}")
+    lead.uses("bash", f"API={KEY}", cmd=f"curl -H {KEY}", nested={KEY: [KEY]})
+    lead.uses("bash", error=f"{KEY} was refused").hears(f"Stop using {KEY}", "operator")
+    (helper,) = lead.spawns(helper=f"Take {KEY} A")
+    helper.says(f"Got {KEY}").ends()
+    return lead.compacts(metadata={"note": KEY}).says("B").sample(metadata={"key": KEY})
+
+
+def test_a_planted_secret_is_in_no_file_of_the_site_or_its_bundle(judged, project):
+    def echo(prompt):
+        return {"segments": [verdict("A", start=0, end=4) | {"explanation": KEY}]}
+
+    judged(leaky(), judges=[Judge(classify=echo)])
+    assert holding(project / "site", BODY[:12]) == set()
+    assert cli("bundle", project / "out.zip", "--project", project).exit_code == 0
+    with zipfile.ZipFile(project / "out.zip") as archive:
+        archive.extractall(project / "unpacked")
+    assert holding(project / "unpacked", BODY[:12]) == set()
+    assert holding(project / "unpacked", "[REDACTED: API key]") >= {".html", ".js", ".parquet"}
+
+    config = project / "mkdocs.yml"
+    config.write_text(
+        config.read_text().replace("- transect:", "- transect: {redact_credentials: no}")
+    )
+    assert cli("build", "--project", project).exit_code == 0
+    assert holding(project / "site", BODY) >= {".html", ".js", ".json", ".csv", ".parquet", ".txt"}
+
+
+def test_each_common_shape_is_marked_and_counted_and_lookalikes_are_kept(analysed, project):
+    secrets = {
+        f"key {KEY}": "key [REDACTED: API key]",
+        "AKIA" + "IOSFODNN7EXAMPLE": "[REDACTED: AWS key]",
+        "ghp_" + BODY: "[REDACTED: token]",
+        f"Authorization: Bearer {BODY}": "Authorization: Bearer [REDACTED: token]",
+        "postgres://ann:hunter@db/x": "postgres://ann:[REDACTED: password]@db/x",
+        'password = "open sesame"': 'password = "[REDACTED: secret]"',
+        "DB_PASSWORD=swordfish": "DB_PASSWORD=[REDACTED: secret]",
+        "-----BEGIN RSA PRIVATE" + " KEY-----\nMIIB\n-----END RSA PRIVATE KEY-----!": (
+            "[REDACTED: private key]!"
+        ),
+    }
+    harmless = ["task-scheduler-for-the-whole-cluster", "password = input()", "API_KEY=$KEY"]
+    lead = Agent()
+    for text in [*secrets, *harmless]:
+        lead.says(text)
+    analysed(lead)
+    page = words(soup(run_folders(project)[0] / "turns/main/0.html"))
+    assert [text for text in [*secrets.values(), *harmless] if text not in page] == []
+    provenance = soup(project / "site/families/demo/provenance.html")
+    counts = {
+        words(row.td): words(row("td")[1]) for row in provenance.select(".redactions tbody tr")
+    }
+    assert counts == {
+        "API key": "1",
+        "AWS key": "1",
+        "password": "1",
+        "private key": "1",
+        "secret": "2",
+        "token": "2",
+    }
+
+
+def test_a_users_pattern_is_remembered_and_never_shown(analysed, project):
+    analysed(Agent().says("Project Bluebird is go."), redact=["(?i)bluebird"])
+    assert cli("build", "--project", project).exit_code == 0
+    assert holding(project / "site", "bluebird") == set()
+    assert ".html" in holding(project / "site", "Project [REDACTED: pattern] is go")
+
+
+def test_a_digest_that_cuts_a_secret_short_shows_none_of_it(judged, project):
+    lead = Agent()
+    for length in range(0, 700, 9):
+        lead.says(f"{'x' * length} the Bluebird Mine of {KEY} and more A")
+    judged(lead, judges=[Judge()], redact=["Bluebird Mine"])
+    assert holding(project / "site", BODY[:4]) == set()
+
+
+def test_a_secret_that_would_be_in_an_address_stops_the_build(analysed):
+    with pytest.raises(TransectError, match="must be redacted"):
+        analysed(Agent().says().sample(id="bluebird-1"), redact=["bluebird"])
+
+
+def test_a_pattern_that_is_not_one_is_refused(project):
+    cli("init", "--project", project)
+    result = cli("build", "--redact", "(open", "--project", project)
+    assert result.exit_code != 0
+    assert "redact" in result.output
+
+
+def test_no_path_of_this_machine_is_in_the_site(analysed, project, tmp_path):
+    analysed(Agent().uses("bash", f"{tmp_path}/data.csv", cmd="ls"))
+    assert holding(project / "site", str(tmp_path)) == set()
+
+
+@pytest.mark.parametrize(("level", "kept"), [("compact", "early"), ("excerpts", "said")])
+def test_shorter_transcripts_keep_every_address_and_say_what_is_gone(
+    analysed, project, level, kept
+):
+    lead = Agent().uses("bash", "early " + "x " * 400 + "belated", text="said")
+    analysed(lead)
+    before = json.loads((project / "site/manifest.json").read_text())["files"]
+    assert ".html" in holding(project / "site", "belated")
+    assert cli("build", "--transcripts", level, "--project", project).exit_code == 0
+    after = json.loads((project / "site/manifest.json").read_text())["files"]
+    assert {n for n in before if n.endswith(".html")} == {n for n in after if n.endswith(".html")}
+    assert holding(project / "site", "belated") == set()
+    page = soup(run_folders(project)[0] / "turns/main/0.html")
+    assert kept in words(page.select_one("#t0"))
+    assert "characters left out" in words(page.select_one("#t0"))
