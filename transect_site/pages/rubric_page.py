@@ -1,6 +1,7 @@
 """A family's rubric page: each version of its Spec, how it was used, and what changed."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from transect_site.reliability.audit import Unit
 from transect_site.spec import Category, Spec
 from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.records import Entry
+from transect_site.text import clip
 
 _EXAMPLES = 3
 
@@ -29,7 +31,7 @@ class Change:
 
 @dataclass
 class Examples:
-    """The clearest units for each label under each Spec, no two from one run."""
+    """The clearest units for each label under each Spec, no two alike or from one run."""
 
     _found: dict[tuple[str, str, str], list[Unit]] = field(
         default_factory=lambda: defaultdict(list)
@@ -42,10 +44,15 @@ class Examples:
                 best.setdefault(unit.label, unit)
         for label, unit in best.items():
             kept = self._found[spec, surface, label or ""]
-            kept[:] = sorted([*kept, unit], key=_clarity, reverse=True)[:_EXAMPLES]
+            if _excerpt(unit) not in map(_excerpt, kept):
+                kept[:] = sorted([*kept, unit], key=_clarity, reverse=True)[:_EXAMPLES]
 
     def of(self, spec: str, surface: str, label: str) -> list[Unit]:
         return self._found[spec, surface, label]
+
+
+def _excerpt(unit: Unit) -> str:
+    return clip(re.sub(r"\ATURN \d+\n", "", unit.decided.digest or ""), 150)
 
 
 def _clarity(unit: Unit) -> tuple[float, ...]:
@@ -84,6 +91,7 @@ def rubric_page(
         "family": family,
         "versions": versions[::-1],
         "examples": examples,
+        "excerpt": _excerpt,
         "surfaces": SURFACES,
     }
     return render_page("rubric.md", f"Rubric of {family}", (), **context)
