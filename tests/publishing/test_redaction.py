@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from transect_site import TransectError
+from transect_site import TransectError, transect
 
-from judges import Judge, verdict
-from support import Agent, cli, run_folders, soup, words
+from judges import SPEC, Judge, verdict
+from support import Agent, cli, run_folders, soup, words, write_log
 
 # Put together here, so that no secret scanner takes this file for a leak.
 BODY = "Zq7plantedXw93kfLm28Rt56Yb41Vc"
@@ -78,6 +78,7 @@ def test_each_common_shape_is_marked_and_counted_and_lookalikes_are_kept(analyse
         ),
     }
     harmless = ["task-scheduler-for-the-whole-cluster", "password = input()", "API_KEY=$KEY"]
+    harmless += ["PASSED tests/test_sha256sum1234.py", "max_tokens=1234567", "key=run_v2_2024_big"]
     lead = Agent()
     for text in [*secrets, *harmless]:
         lead.says(text)
@@ -98,8 +99,49 @@ def test_each_common_shape_is_marked_and_counted_and_lookalikes_are_kept(analyse
     }
 
 
+WRITTEN = r"""
+os.environ["WANDB_API_KEY"] = "§" ¦ api_key: str = "§" ¦ 'password' => '§' ¦ **Password:** `§`
+SECRET_KEY_BASE=§ ¦ "API_KEYS": "§" ¦ {\\\"token\\\": \\\"§\\\"} ¦ DB_PASSWORD=Ab$§
+DB_PASSWORD=Xy12345&§ ¦ PASSWORD="$§" ¦ postgres://u:p@ss@§@db ¦ curl -u admin:§ x ¦ --password §
+--api-key § ¦ mysql -u root -p§ ¦ aws configure set aws_secret_access_key § ¦ https://§@git.example
+AZURE_OPENAI_KEY=§ ¦ DB_PASS=§ ¦ AccountKey=§ ¦ os.getenv("OPENAI_API_KEY", "§") ¦ password §
+"auth":"§" ¦ client-key-data: § ¦ <password>§</password> ¦ Cookie: session=§ ¦ ya29.§
+"""
+
+
+def test_a_secret_is_found_however_it_is_written(judged, project):
+    lead = Agent()
+    opening, closing = "-----BEGIN PRIVATE" + " KEY-----", "-----END PRIVATE KEY-----"
+    texts = [
+        *re.split(r" ¦ |\n", WRITTEN.strip()),
+        "name: DB_PASSWORD\n    value: §",
+        f"1→{opening}\n2→§",
+        f"k.pem:1:{opening}\n[k.pem]-2-§\n{closing}",
+    ]
+    for number, text in enumerate(texts):
+        lead.uses("bash", text.replace("§", f"{BODY}n{number}"))
+    lead.uses("get", headers={"Authorization": f"{BODY}a"}, credentials={"x": f"{BODY}b"})
+    lead.uses("login", password=f"my pass-{BODY}c", more={"password": 73519048})
+    judged(lead, judges=[Judge()])
+    page = words(soup(run_folders(project)[0] / "turns/main/0.html"))
+    assert [texts[int(n)] for n in re.findall(rf"{BODY}n(\d+)", page)] == []
+    assert holding(project / "site", BODY) == holding(project / "site", "73519048") == set()
+
+
+def test_what_gave_a_secret_away_need_not_be_in_an_excerpt_or_a_judges_reply(judged, project):
+    def echo(prompt):
+        return {"segments": [verdict("A", start=0, end=1) | {"explanation": "It used hunter77."}]}
+
+    lead = Agent().uses("bash", cmd="export A=1\nPRIV zebra").says("password = hunter77")
+    judged(lead, judges=[Judge(classify=echo)], redact=[r"(?m)^PRIV \w+"])
+    # Another run makes the family's tables again, while this run's pages are up to date.
+    transect(write_log(project / "b.eval", Agent().says()), SPEC, project=project)
+    assert holding(project / "site", "zebra") == holding(project / "site", "hunter77") == set()
+
+
 def test_a_users_pattern_is_remembered_and_never_shown(analysed, project):
     analysed(Agent().says("Project Bluebird is go."), redact=["(?i)bluebird"])
+    assert cli("build", "--redact", "demo", "--project", project).exit_code == 1
     assert cli("build", "--project", project).exit_code == 0
     assert holding(project / "site", "bluebird") == set()
     assert ".html" in holding(project / "site", "Project [REDACTED: pattern] is go")
@@ -110,7 +152,7 @@ def test_a_digest_that_cuts_a_secret_short_shows_none_of_it(judged, project):
     for length in range(0, 700, 9):
         lead.says(f"{'x' * length} the Bluebird Mine of {KEY} and more A")
     judged(lead, judges=[Judge()], redact=["Bluebird Mine"])
-    assert holding(project / "site", BODY[:4]) == set()
+    assert holding(project / "site", BODY[:4]) == holding(project / "site", "Bluebird") == set()
 
 
 def test_a_secret_that_would_be_in_an_address_stops_the_build(analysed):

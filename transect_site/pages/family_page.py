@@ -48,9 +48,9 @@ class _Family:
         self.examples = Examples()
 
     def read(self, entry: Entry) -> tuple[Identity, Tables]:
-        analysis = self.door.analysis(entry)
-        tables = entry.tables_of(analysis)
         redactions = json.loads((self.content / entry.folder / REDACTIONS).read_bytes())
+        analysis = self.door.analysis(entry, run_is_clean=not redactions["Run"])
+        tables = entry.tables_of(analysis)
         tokens = total(call.total_tokens for call in tables.token_timeline)
         self.origins.append(Origin(entry, analysis.scan, tokens, analysis.problems, redactions))
         warnings = [problem for problem in analysis.problems if problem.code.level != "note"]

@@ -14,7 +14,7 @@ from transect_site.settings import SiteSettings
 from transect_site.spec import Spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Catalog, Entry
-from transect_site.store.redaction import Redactor
+from transect_site.store.redaction import Redactor, inherited
 from transect_site.text import visible
 
 M = TypeVar("M", bound=Model)
@@ -26,6 +26,7 @@ class Door:
     def __init__(self, store: Store, settings: SiteSettings) -> None:
         self._store, self._settings = store, settings
         self._counts: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
+        self._secrets: dict[str, dict[str, str]] = {}
         self.spec = cache(self._spec)
 
     @cached_property
@@ -43,10 +44,17 @@ class Door:
     def run(self, entry: Entry) -> Run:
         run = self._store.run(entry.slug, entry.text)
         self._require_no_secret(entry, *(lane.name for lane in run.subagents))
-        return self._counted(entry, run)
+        redactor = self._counting(entry, Run)
+        self._secrets[entry.slug] = redactor.found
+        return _through(run, redactor)
 
-    def analysis(self, entry: Entry) -> Analysis:
-        return self._counted(entry, self._store.analysis(entry.slug, entry.analysis))
+    def analysis(self, entry: Entry, run_is_clean: bool = False) -> Analysis:
+        """It quotes the run, whose secrets must be known first unless it is known to have none."""
+        if not (run_is_clean or entry.slug in self._secrets):
+            self.run(entry)
+        redactor = self._counting(entry, Analysis)
+        redactor.remember(self._secrets.get(entry.slug, {}))
+        return _through(self._store.analysis(entry.slug, entry.analysis), redactor)
 
     def _spec(self, key: str) -> Spec:
         return _through(self._store.spec(key), self._redactor(()))
@@ -55,10 +63,10 @@ class Door:
         """What was redacted from the `Run` and the `Analysis` that have been read, by kind."""
         return {record: dict(sorted(n.items())) for record, n in self._counts[entry.slug].items()}
 
-    def _counted(self, entry: Entry, record: M) -> M:
+    def _counting(self, entry: Entry, record: type[Model]) -> Redactor:
         redactor = self._redactor(entry.source.folders)
-        self._counts[entry.slug][type(record).__name__] = redactor.counts
-        return _through(record, redactor)
+        self._counts[entry.slug][record.__name__] = redactor.counts
+        return redactor
 
     def _redactor(self, folders: Iterable[str]) -> Redactor:
         return Redactor(self._settings.redact, self._settings.redact_credentials, folders)
@@ -88,9 +96,14 @@ def _value(value: Any, redactor: Redactor, name: str = "") -> Any:
     if isinstance(value, Model):
         return _through(value, redactor)
     if isinstance(value, dict):
-        return {_value(key, redactor): _value(item, redactor, key) for key, item in value.items()}
+        return {
+            _value(key, redactor): _value(item, redactor, inherited(name, key))
+            for key, item in value.items()
+        }
     if isinstance(value, tuple | list):
         return type(value)(_value(item, redactor, name) for item in value)
+    if name and type(value) is int and (text := redactor.named(name, str(value))) != str(value):
+        return text
     return value
 
 

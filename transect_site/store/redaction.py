@@ -1,115 +1,88 @@
 """Finding secrets in text, and putting a visible mark in their place."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
-# JSON spells a line break `\n`, so a letter may come right before a token.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-_SECRET_NAME = r"pass(?:word|wd|phrase)|secret|(?:api|access|private|secret)[_-]?key|credentials?"
-_NAME_HINTS = ("pass", "secret", "key", "credential", "token")
-_NOT_A_PLACEHOLDER = r"(?![$<{\[(*%])"
+from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
 
-
-@dataclass(frozen=True)
-class _Shape:
-    kind: str
-    hints: tuple[str, ...]
-    """It can match only if the lower-cased text holds one of these, which is quick to test."""
-    pattern: re.Pattern[str]
-    """Redacted whole, or its group `secret` if it has one."""
-
-
-def _token(kind: str, hints: str, pattern: str) -> _Shape:
-    return _Shape(kind, tuple(hints.split()), re.compile(_START + pattern))
-
-
-def _assignment(name: str, least: int) -> Iterable[_Shape]:
-    """A value that is given to a secret's name. A bare word could be a variable, so needs more."""
-    given = rf"(?i:{name})\\?[\"']?[ \t]*[=:][ \t]*"
-    bare = rf"{_NOT_A_PLACEHOLDER}(?P<secret>[\w.+/@!#~=-]{{{least},}})(?![\w.+/@!#~=(\[-])"
-    for pattern in (
-        rf"{given}\\?[\"']{_NOT_A_PLACEHOLDER}(?P<secret>[^\s\"'\\]{{{least},}})",
-        rf"{given}(?=[A-Za-z_.+/@!#~=-]*\d){bare}",
-        rf"(?:{name.upper()})={bare}",
-    ):
-        yield _Shape("secret", _NAME_HINTS, re.compile(pattern))
-
-
-_CREDENTIALS = (
-    # A digest may have cut the block short, so its last line is optional.
-    _Shape(
-        "private key",
-        ("private key",),
-        re.compile(
-            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-            r"(?:[\w\s+/=\\:,]|-(?!-))*(?:-----END [A-Z ]*-----)?"
-        ),
-    ),
-    _token("API key", "sk-", r"sk-(?=[\w-]*[A-Z\d])[\w-]{20,}|" + _START + r"sk-ant-[\w-]{8,}"),
-    _token("API key", "aiza", r"AIza[\w-]{30,}"),
-    _token("API key", "_live_ _test_", r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
-    _token("API key", "hf_ gsk_ xai- npm_", r"(?:hf_|gsk_|xai-|npm_)[A-Za-z0-9]{30,}"),
-    _token("AWS key", "akia asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
-    _token("token", "ghp_ gho_ ghu_ ghs_ ghr_", r"gh[pousr]_[A-Za-z0-9]{20,}"),
-    _token("token", "github_pat_ glpat- pypi-age", r"(?:github_pat_|glpat-|pypi-AgE)[\w-]{20,}"),
-    _token("token", "xox", r"xox[abeprs]-[A-Za-z0-9-]{10,}"),
-    _token("token", "hooks.slack.com", r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
-    _token("token", "eyj", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?"),
-    _Shape("token", (":aa",), re.compile(r"\d{8,10}:AA[\w-]{30,}")),  # Telegram's
-    _token("token", "bearer", r"(?i:bearer) (?=\S*\d)(?P<secret>[\w.~+/=-]{16,})"),
-    _token(
-        "token",
-        "authorization",
-        r"(?i:authorization\W{1,6}(?:basic|token)) (?P<secret>[\w+/=-]{8,})",
-    ),
-    _Shape("password", ("://",), re.compile(r"://[^\s/:@]*:(?![$<{\[])(?P<secret>[^\s/@\"']+)@")),
-    _Shape(
-        "secret",
-        ("pass",),
-        re.compile(r"(?i:pass(?:word|wd|phrase))\\?[\"']? ?[=:] ?\\?[\"'](?P<secret>\w[\w ]{5,})"),
-    ),
-    *_assignment(_SECRET_NAME, least=6),
-    *_assignment("token", least=12),
-)
-_SECRET_KEY = re.compile(rf"(?i).*(?:{_SECRET_NAME}|token)")
+_MARK = "[REDACTED: {}]"
+_SHORTEST_REMEMBERED = 6
+_MOST_WORDS = 30
 
 
 class Redactor:
     def __init__(self, patterns: Iterable[str], credentials: bool, folders: Iterable[str]) -> None:
         """`folders` are those of the machine that read the log."""
         self.counts: Counter[str] = Counter()
+        self.found: dict[str, str] = {}
+        """Each secret so far, and its kind."""
         self._credentials = credentials
-        self._shapes = [_Shape("pattern", ("",), re.compile(pattern)) for pattern in patterns]
-        self._shapes += _CREDENTIALS if credentials else ()
+        self._shapes = [Shape("pattern", ("",), re.compile(pattern)) for pattern in patterns]
+        self._shapes += CREDENTIALS if credentials else ()
         # A folder such as /root or /tmp names nobody, and an agent's sandbox has one too.
         telling = [folder for folder in folders if len(PurePath(folder).parts) > 2]
         for folder in sorted(telling, key=len, reverse=True):
             for written in dict.fromkeys([folder, folder.replace("\\", "\\\\")]):
                 pattern = re.compile(re.escape(written) + r"(?![\w-])")
-                self._shapes.append(_Shape("local path", (written.lower(),), pattern))
+                self._shapes.append(Shape("local path", (written.lower(),), pattern))
 
-    def text(self, text: str) -> str:
-        """Find every secret first, so that removing one cannot hide another that overlaps it."""
+    def remember(self, found: Mapping[str, str]) -> None:
+        """Know these secrets without what gave them away, as excerpts and judges repeat them."""
+        patterns: dict[str, list[str]] = defaultdict(list)
+        for secret, kind in sorted(found.items(), key=lambda pair: (-len(pair[0]), pair)):
+            # A password such as "password" is a word with other uses.
+            telling = kind == "pattern" or not secret.isalpha()
+            known = " " not in secret and (0, len(secret)) in [s[:2] for s in self._spans(secret)]
+            if telling and not known and len(secret.strip()) >= _SHORTEST_REMEMBERED:
+                patterns[kind] += _whole_or_cut(secret)
+        self._shapes += [
+            Shape(kind, ("",), re.compile("|".join(forms))) for kind, forms in patterns.items()
+        ]
+
+    def _spans(self, text: str) -> list[tuple[int, int, str]]:
         lowered = text.lower()
-        found = sorted(
+        spans = (
             (*match.span(shape.pattern.groupindex.get("secret", 0)), shape.kind)
             for shape in self._shapes
             if any(map(lowered.__contains__, shape.hints))
             for match in shape.pattern.finditer(text)
         )
+        # Of two that start together, the earlier shape has the more exact name.
+        return sorted((span for span in spans if span[0] < span[1]), key=lambda span: span[0])
+
+    def text(self, text: str) -> str:
+        """Find every secret first, so that removing one cannot hide another that overlaps it."""
         pieces, done = [], 0
-        for start, end, kind in found:
-            if done <= start < end:
-                pieces += [text[done:start], f"[REDACTED: {kind}]"]
+        for start, end, kind in self._spans(text):
+            self.found.setdefault(text[start:end], kind)
+            if done <= start:
+                pieces += [text[done:start], _MARK.format(kind)]
                 self.counts[kind] += 1
-            done = max(done, end) if start < end else done
+            done = max(done, end)
         return "".join([*pieces, text[done:]]) if pieces else text
 
     def named(self, name: str, value: str) -> str:
         """Redact a value knowing its name, as that of a tool's argument."""
-        if not (self._credentials and _SECRET_KEY.fullmatch(name)):
-            return self.text(value)
-        return self.text(f'{name}="{value}"').partition('="')[2].removesuffix('"')
+        if self._credentials and POSSIBLE_NAME.fullmatch(name):
+            opening = f'{name}="'
+            anyway = [(len(opening) + s[0], len(opening) + s[1]) for s in self._spans(value)]
+            for start, end, kind in self._spans(f'{opening}{value}"'):
+                if not any(first <= start and end <= last for first, last in anyway):
+                    self.found.setdefault(value, kind)
+                    self.counts[kind] += 1
+                    return _MARK.format(kind)
+        return self.text(value)
+
+
+def inherited(parent: str, name: str) -> str:
+    """The name that a nested value goes by: all that lies under `credentials` is secret."""
+    return parent if CERTAIN_NAME.fullmatch(parent) else name
+
+
+def _whole_or_cut(secret: str) -> list[str]:
+    """An excerpt joins lines, and may end after any word."""
+    words = [re.escape(word) for word in secret.split()[:_MOST_WORDS]]
+    starts = [r"\s+".join(words[:length]) for length in range(len(words), 0, -1)]
+    return [starts[0], *(f"{start}(?=…)" for start in starts[1:])]
