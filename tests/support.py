@@ -203,7 +203,7 @@ def broken_links(site):
     for path, page in pages.items():
         for tag in page.select("[href], [src]"):
             url = urlsplit(tag.get("href") or tag.get("src") or "")
-            if url.scheme:
+            if url.scheme not in ("", "transect"):
                 continue
             target = (path.parent / unquote(url.path)).resolve() if url.path else path
             inside = target.is_file() and target.is_relative_to(site.resolve())

@@ -48,6 +48,20 @@ def test_a_finding_links_and_embeds_and_the_cited_places_link_back(project):
     assert broken_links(project / "site") == []
 
 
+def test_a_reference_may_be_written_as_any_markdown_link(project):
+    text = (
+        '[one][r], [two](<transect:RUN> "Hint"){ .md-button }, \\[no](transect:x)\n\n'
+        "    [code](transect:x)\n\n"
+        "- First\n\n    ![](transect:RUN/turn/4)\n\n- Second\n\n[r]: transect:RUN/turn/6"
+    )
+    assert build_with(project, text).exit_code == 0
+    page = soup(project / "site/notes/leak.html").select_one(".md-content")
+    assert page.find("a", string="one")["href"].endswith("0.html#t6")
+    assert page.select_one("a.md-button")["title"] == "Hint"
+    assert words(page.pre) == "[code](transect:x)"
+    assert [len(item.select(".embed")) for item in page.select_one("article > ul")("li")] == [1, 0]
+
+
 def test_every_broken_reference_is_named_with_its_file_and_line(project):
     faults = {
         "[](transect:RUNx)": "the nearest is",
@@ -56,11 +70,12 @@ def test_every_broken_reference_is_named_with_its_file_and_line(project):
         "[](transect:RUN/phase/1/b/3-6)": "Phase 1 has changed",
         "[](transect:RUN/timeline/5-2)": "comes after",
         "See ![](transect:RUN/turn/1)": "a line to itself",
+        "[x][r]\n\n[r]: transect:gone": "no run gone",
     }
     result = build_with(project, "\n".join(faults))
     assert result.exit_code == 1
     reported = " ".join(result.output.split()).split("content/notes/leak.md, line ")[1:]
-    assert [int(text[0]) for text in reported] == [3, 4, 5, 6, 7, 8]
+    assert [int(text.split(":")[0]) for text in reported] == [3, 4, 5, 6, 7, 8, 11]
     assert all(why in text for why, text in zip(faults.values(), reported, strict=True))
 
 

@@ -1,13 +1,12 @@
 """Checking the references in the user's pages, and turning them into links and embeds."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from transect_site.findings.places import Place, UnresolvedError, resolve
-from transect_site.findings.syntax import Reference, references, replaced
+from transect_site.findings.syntax import Embed, Link, Reference, lines_of, references, replaced
 from transect_site.pages.abridge import abridged
 from transect_site.pages.arguments import readable
 from transect_site.pages.attachments import Attachments
@@ -21,16 +20,22 @@ from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
 
-_TITLE = re.compile(r"^(?:title:|#)[ \t]+(.+)$", re.MULTILINE)
+Render = Callable[[str], tuple[str, str]]
+"""From a page's Markdown to its title, if it has one, and its HTML."""
 
 
 class Findings:
     """The pages that refer to runs. Making one fails if any reference does not resolve."""
 
     def __init__(
-        self, door: Door, settings: SiteSettings, content: Path, pages: Iterable[str]
+        self,
+        door: Door,
+        settings: SiteSettings,
+        content: Path,
+        pages: Iterable[str],
+        render: Render,
     ) -> None:
-        self._door, self._settings = door, settings
+        self._door, self._settings, self._render = door, settings, render
         self._view: Callable[[str], RunView] = lru_cache(maxsize=4)(self._read)
         self.listed: list[Citation] = []
         self.citations: dict[str, Citations] = defaultdict(dict)
@@ -49,9 +54,9 @@ class Findings:
             return self._view(entry.slug)
 
         place = resolve(reference.target, self._door.catalog, view_of)
-        if reference.embed and not reference.alone:
+        if isinstance(reference, Embed) and not reference.alone:
             raise UnresolvedError("An embed needs a line to itself.")
-        if reference.embed and place.kind == "run":
+        if isinstance(reference, Embed) and place.kind == "run":
             raise UnresolvedError("A whole run cannot be embedded; add /timeline.")
         return place
 
@@ -60,21 +65,24 @@ class Findings:
             markdown = (content / page).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise TransectError(Code.BUILD_FAILED, page, "It is not UTF-8 text.") from None
-        source, title = PurePosixPath(page), _TITLE.search(markdown)
+        if "transect:" not in markdown:
+            return
+        source, (title, html) = PurePosixPath(page), self._render(markdown)
         url = (
             source.with_name("index.html")
             if source.stem == "README"
             else source.with_suffix(".html")
         )
-        citation = Citation(title[1].strip(" \"'") if title else source.stem, str(url))
-        for reference in references(markdown):
+        citation = Citation(title or source.stem, str(url))
+        seen: Counter[str] = Counter()
+        for reference in references(html):
+            seen[reference.target] += 1
             try:
                 place = self._resolve(reference)
             except UnresolvedError as error:
-                yield (
-                    f"{content.name}/{page}, line {reference.line}",
-                    f"transect:{reference.target}: {error}",
-                )
+                lines = lines_of(reference.target, markdown)[: seen[reference.target]]
+                where = f"{content.name}/{page}" + (f", line {lines[-1]}" if lines else "")
+                yield where, f"transect:{reference.target}: {error}"
                 continue
             cited = self.citations[place.view.entry.slug]
             for found in (
@@ -85,21 +93,27 @@ class Findings:
                 if citation not in found:
                     found.append(citation)
 
-    def expand(self, markdown: str, to_root: str) -> str:
-        return replaced(markdown, lambda reference: self._html(reference, to_root))
+    def expand(self, html: str, page: str) -> str:
+        to_root = "../" * page.count("/")
+        try:
+            return replaced(html, lambda reference: self._html(reference, to_root))
+        except UnresolvedError as error:
+            # Another plugin can add a reference that was not in the page's own text.
+            raise TransectError(Code.REFERENCE_BROKEN, page, str(error)) from None
 
     def _html(self, reference: Reference, to_root: str) -> str:
         place = self._resolve(reference)
         view = place.view
         base = f"{to_root}{view.entry.folder}/"
-        if not reference.embed:
-            return f'<a href="{inert(base + place.href)}">{reference.text or inert(place.name)}</a>'
+        if isinstance(reference, Link):
+            (before, after), text = reference.tag, reference.text or inert(place.name)
+            return f"{before}{inert(base + place.href)}{after}{text}</a>"
         run = abridged(view.run, self._settings.transcripts)
         cards = phase_cards(view.run, view.judged) if view.judged and place.kind == "phase" else []
-        html = render_inert(
+        return render_inert(
             "embed.html",
             place=place,
-            caption=reference.text,
+            caption=reference.caption,
             base=base,
             links=view.links,
             palette=linked(view.palette, view.entry.spec, f"{base}../../"),
@@ -110,4 +124,3 @@ class Findings:
             readable=readable,
             scripted=view.tables.info.scripted,
         )
-        return f"\n\n{html}\n"

@@ -1,41 +1,67 @@
-"""Finding `[text](transect:...)` links and `![caption](transect:...)` embeds in Markdown."""
+"""Finding links and images that point to `transect:...`, in a page that has been rendered.
+
+Markdown has many ways to write a link, and only its own parser knows them all.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from html import unescape
 
-_REFERENCE = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s*transect:([^)]*)\)")
-_NOT_PROSE = re.compile(
-    r"^[ \t]*(`{3,}|~{3,}).*?^[ \t]*\1[ \t]*$|<!--.*?-->|(`+)(?:(?!\n\n).)+?(?<!`)\2(?!`)",
-    re.DOTALL | re.MULTILINE,
+_REFERENCE = re.compile(
+    r"<!--.*?-->"
+    r'|(?P<before><a\b[^>]*\bhref=")transect:(?P<link>[^"]*)(?P<after>"[^>]*>)(?P<text>.*?)</a>'
+    r'|(?P<open><p>)?<img\b(?P<tag>[^>]*\bsrc="transect:(?P<image>[^"]*)"[^>]*)>(?(open)</p>)',
+    re.DOTALL,
 )
+_CAPTION = re.compile(r'\balt="([^"]*)"')
 
 
 @dataclass(frozen=True)
-class Reference:
+class Link:
     target: str
     text: str
-    embed: bool
+    """As HTML."""
+    tag: tuple[str, str]
+    """What comes before the address and after it, such as a title or a class."""
+
+
+@dataclass(frozen=True)
+class Embed:
+    target: str
+    caption: str
     alone: bool
     """Whether it has its line to itself."""
-    line: int
-    span: tuple[int, int]
 
 
-def references(markdown: str) -> Iterator[Reference]:
-    """Every reference that is not in code or a comment."""
-    skipped = [match.span() for match in _NOT_PROSE.finditer(markdown)]
-    for match in _REFERENCE.finditer(markdown):
-        start, end = match.span()
-        if not any(first <= match.start(3) < last for first, last in skipped):
-            before, after = markdown[:start].rpartition("\n")[2], markdown[end:].partition("\n")[0]
-            line = markdown.count("\n", 0, start) + 1
-            alone = not (before + after).strip()
-            yield Reference(match[3].strip(), match[2], bool(match[1]), alone, line, (start, end))
+Reference = Link | Embed
 
 
-def replaced(markdown: str, html_of: Callable[[Reference], str]) -> str:
-    for reference in reversed(list(references(markdown))):
-        start, end = reference.span
-        markdown = markdown[:start] + html_of(reference) + markdown[end:]
-    return markdown
+def _reference(match: re.Match[str]) -> Reference | None:
+    if match["link"] is not None:
+        return Link(unescape(match["link"]), match["text"], (match["before"], match["after"]))
+    if match["image"] is None:
+        return None
+    line_before = match.string[: match.start()].rpartition("\n")[2]
+    line_after = match.string[match.end() :].partition("\n")[0]
+    alone = not re.sub(r"</?(?:p|li|td|br)\b[^>]*>|\s", "", line_before + line_after)
+    caption = _CAPTION.search(match["tag"])
+    return Embed(unescape(match["image"]), unescape(caption[1]) if caption else "", alone)
+
+
+def references(html: str) -> Iterator[Reference]:
+    return filter(None, map(_reference, _REFERENCE.finditer(html)))
+
+
+def replaced(html: str, html_of: Callable[[Reference], str]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        reference = _reference(match)
+        return html_of(reference) if reference else match[0]
+
+    return _REFERENCE.sub(replace, html)
+
+
+def lines_of(target: str, markdown: str) -> list[int]:
+    """The lines on which a target is written."""
+    written = re.finditer(rf"transect:{re.escape(target)}(?![\w/-])", markdown)
+    return [markdown.count("\n", 0, match.start()) + 1 for match in written]

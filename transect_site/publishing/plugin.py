@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment
+from markdown import markdown as markdown_to_html
+from markupsafe import Markup
 from mkdocs.config import base, config_options
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -18,6 +20,7 @@ from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
+from mkdocs.utils import is_markdown_file, meta
 
 from transect_site.files import shipped
 from transect_site.pages.content import FAMILIES, HOME_LISTING, RUNS_INDEX
@@ -87,9 +90,14 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
                 config.markdown_extensions.append(extension)
         with _as_plugin_error():
             project = Project.at(Path(config.config_file_path).parent)
-            content, published = Path(config.docs_dir), partial(_is_published, config)
             self._prepared = prepare_content(
-                project, content, self.configured, self.arguments, published, self.progress
+                project,
+                Path(config.docs_dir),
+                self.configured,
+                self.arguments,
+                partial(_is_published_page, config),
+                partial(_rendered, config),
+                self.progress,
             )
         self._documents = []
         config.extra["transect"] = {
@@ -140,19 +148,19 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
                 return render_inert("listing.html", families=[], problems=[], findings=[], base="")
             return listing.read_text(encoding="utf-8").replace(' href="', f' href="{to_root}')
 
-        if page.meta.get("generated"):
-            return markdown
-        if _is_published(config, page.file.src_uri):
-            markdown = self._prepared.findings.expand(markdown, to_root)
-        return _MARKER.sub(expand, markdown)
+        return markdown if page.meta.get("generated") else _MARKER.sub(expand, markdown)
 
-    def on_page_content(self, html: str, /, *, page: Page, **_: Any) -> None:
+    def on_page_content(self, html: str, /, *, page: Page, config: MkDocsConfig, **_: Any) -> str:
         folder, name = page.file.src_uri.removeprefix(f"{FAMILIES}/").rpartition("/")[::2]
         generated, title = page.meta.get("generated"), unescape(str(page.title))
         if not generated:
+            if _is_published_page(config, page.file.src_uri):
+                with _as_plugin_error():
+                    html = self._prepared.findings.expand(html, page.url)
             self._documents += page_documents(page.url, title, html, "page", "")
         elif name == "rubric.md":
             self._documents += page_documents(page.url, title, html, "rubric", folder)
+        return html
 
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         if page.file.src_uri != shell.PAGE:
@@ -166,7 +174,19 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         finish_site(site, self._documents, self._prepared.door.catalog, self.release)
 
 
-def _is_published(config: MkDocsConfig, page: str) -> bool:
+def _rendered(config: MkDocsConfig, source: str) -> tuple[str, str]:
+    body, front = meta.get_data(source)
+    html = markdown_to_html(
+        body, extensions=config.markdown_extensions, extension_configs=config.mdx_configs
+    )
+    heading = re.search(r"<h1\b.*?</h1>", html, re.DOTALL)
+    title = front.get("title") or (Markup(heading[0]).striptags().rstrip("¶") if heading else "")
+    return str(title), html
+
+
+def _is_published_page(config: MkDocsConfig, page: str) -> bool:
+    if not is_markdown_file(page):
+        return False
     hidden = any(part.startswith(".") for part in page.split("/")) or page.startswith("templates/")
     excluded = (config.exclude_docs, config.draft_docs)
     return not hidden and not any(paths and paths.match_file(page) for paths in excluded)
