@@ -129,6 +129,22 @@ def test_publishing_a_withdrawal_takes_the_text_out_of_the_branchs_history(relea
     run(released, "verify", served(remote))
 
 
+def test_a_fresh_clone_can_withdraw_and_correct_its_reason_but_not_release(released, remote):
+    run(released, "publish", "--remote", remote)
+    for folder in ("releases", "store", "content/families"):
+        shutil.rmtree(released / folder)
+    assert "It has no runs" in refused(released, "release", "2.0")
+    for reason in ("A laek.", "A leak."):
+        run(released, "withdraw", "1.0", "--reason", reason, "--remote", remote)
+        run(released, "publish", "--remote", remote)
+        assert reason in words(soup(served(remote) / "1.0/index.html"))
+
+
+def test_a_copied_or_renamed_version_is_not_published(released, remote):
+    shutil.copytree(released / "releases/1.0", released / "releases/1.0 copy")
+    assert "It holds version 1.0" in refused(released, "publish", "--remote", remote)
+
+
 def test_nothing_is_pushed_that_github_would_refuse(released, remote):
     with (released / "content/big.bin").open("wb") as file:
         file.truncate(101 * 1024**2)

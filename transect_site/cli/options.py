@@ -110,3 +110,10 @@ site = _all(
         help="Link turns into a running `scout view`. The links hold local paths.",
     ),
 )
+
+remote = _all(
+    click.option(
+        "--remote", default="origin", show_default=True, help="A git remote's name or address."
+    ),
+    click.option("--branch", default="gh-pages", show_default=True, help="The published branch."),
+)

@@ -1,6 +1,7 @@
 """The commands that release, publish and check a site, or export from it."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +36,16 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
 @command
 @click.argument("version")
 @click.option("--reason", required=True, metavar="TEXT", help="Why. Readers are shown it.")
-def withdraw(project: "Project", version: str, reason: str) -> None:
-    """Replace VERSION with a notice that says why."""
-    from transect_site.publishing import releases
+@options.remote
+def withdraw(project: "Project", version: str, reason: str, remote: str, branch: str) -> None:
+    """Replace VERSION with a notice that says why.
 
-    releases.withdraw(project, version, reason)
+    A version that is not in releases/ is looked for on the published branch.
+    """
+    from transect_site.publishing import gh_pages, releases
+
+    published = partial(gh_pages.published_manifests, project, remote, branch)
+    releases.withdraw(project, version, reason, published)
     click.echo(
         f"Withdrew {version}. Publish again to take it down. If it held a secret, revoke that: "
         "clones, bundles and your own git history still have it."
@@ -47,10 +53,7 @@ def withdraw(project: "Project", version: str, reason: str) -> None:
 
 
 @command
-@click.option(
-    "--remote", default="origin", show_default=True, help="A git remote's name or address."
-)
-@click.option("--branch", default="gh-pages", show_default=True, help="The branch to push to.")
+@options.remote
 def publish(project: "Project", remote: str, branch: str) -> None:
     """Push the releases to a branch, keeping every version that is there."""
     from transect_site.publishing import gh_pages

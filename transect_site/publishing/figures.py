@@ -14,7 +14,7 @@ from transect_site.text import listing
 
 
 def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None:
-    """`run` is a run's name, the start of only one, or the id of a sample with one run."""
+    """`run` is a run's name, a part of only one, or the id of a sample with one run."""
     form = out.suffix.lower().removeprefix(".")
     if form not in FORMATS:
         raise TransectError(
@@ -23,9 +23,7 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
     settings = site_settings(project)
     door = Door(Store(project.store), settings)
     entries = door.catalog.in_order()
-    found = [e for e in entries if e.sample_id == run] or [
-        e for e in entries if e.slug.startswith(run)
-    ]
+    found = [e for e in entries if e.sample_id == run] or [e for e in entries if run in e.slug]
     if len(found) != 1:
         names = listing(entry.slug for entry in found or entries)
         detail = (

@@ -97,6 +97,16 @@ def publish(project: Project, remote: str, branch: str) -> Published:
     return Published(added, withdrawn, sorted(published | local))
 
 
+def published_manifests(project: Project, remote: str, branch: str) -> dict[str, bytes]:
+    with TemporaryDirectory() as folder:
+        git = _Git(project.root, Path(folder))
+        # A project that was never published need not have the usual remote.
+        if remote == "origin" and b"origin" not in git("remote").split():
+            return {}
+        tip = _fetch(git, remote, f"refs/heads/{branch}")
+        return _published(git, tip, branch) if tip else {}
+
+
 def _fetch(git: _Git, remote: str, ref: str) -> str | None:
     if not git("ls-remote", "--", remote, ref):
         return None
@@ -128,7 +138,7 @@ def _changes(local: dict[str, bytes], published: dict[str, bytes]) -> Iterator[s
             if not (ours and theirs and same_release and (ours.withdrawn or theirs.withdrawn)):
                 detail = "Another release has been published under this version."
                 raise TransectError(Code.VERSION_EXISTS, version, detail)
-            if not theirs.withdrawn:
+            if (ours.withdrawn_time or ours.time) > (theirs.withdrawn_time or theirs.time):
                 yield version
 
 

@@ -30,6 +30,7 @@ class Release(Model):
     time: datetime
     withdrawn: str | None = None
     """Why, if it was."""
+    withdrawn_time: datetime | None = None
 
 
 class LogHash(Model):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from transect_site.project import Project
 from transect_site.publishing.build import build_release, build_site
 from transect_site.publishing.manifest import (
     MANIFEST,
+    Manifest,
     Release,
     files_under,
     read_manifest,
@@ -32,10 +34,14 @@ _RETIRED = ".site-withdrawn"
 
 def local_manifests(project: Project) -> dict[str, bytes]:
     """The manifest of each version in `releases/`."""
-    found = sorted(project.releases.glob(f"*/{MANIFEST}"))
-    return {
-        path.parent.name: path.read_bytes() for path in found if read_manifest(path.parent).release
-    }
+    manifests = {}
+    for path in sorted(project.releases.glob(f"*/{MANIFEST}")):
+        if made := read_manifest(path.parent).release:
+            if made.version != path.parent.name:
+                detail = f"It holds version {made.version}, so it must have that name or move out."
+                raise TransectError(Code.FILE_IN_THE_WAY, path.parent, detail)
+            manifests[made.version] = path.read_bytes()
+    return manifests
 
 
 def refresh_top(project: Project) -> None:
@@ -69,6 +75,9 @@ def release(
         raise TransectError(Code.SETTING_INVALID, "url", "It should start with https://.")
     project.require()
     store = Store(project.store)
+    if not store.catalog().runs:
+        detail = "It has no runs. A clone does not bring the store, so restore it or run `report`."
+        raise TransectError(Code.NO_RUNS, project.store, detail)
     with store.locked():
         refresh_top(project)
         # Some file systems would put 1.0a and 1.0A in one folder.
@@ -86,18 +95,24 @@ def release(
     return made
 
 
-def withdraw(project: Project, version: str, reason: str) -> None:
-    """Put a notice at the address of each of a version's pages, and remove all else."""
+def withdraw(
+    project: Project, version: str, reason: str, published: Callable[[], dict[str, bytes]]
+) -> None:
+    """Put a notice at the address of each of a version's pages, and remove all else.
+
+    `published` is asked for manifests only if the version is not here, as in a fresh clone.
+    """
     draft, retired = project.root / _DRAFT, project.root / _RETIRED
     if not reason.strip():
         raise TransectError(Code.SETTING_INVALID, "reason", "Readers are shown it, so give one.")
     project.require()
     with Store(project.store).locked():
-        if version not in (versions := local_manifests(project)):
-            detail = f"The versions in releases/ are: {', '.join(versions) or 'none'}."
+        versions = local_manifests(project)
+        if version not in versions and version not in (versions := published() | versions):
+            detail = f"The versions are: {', '.join(versions) or 'none'}."
             raise TransectError(Code.VERSION_UNKNOWN, version, detail)
         folder = project.releases / version
-        manifest = read_manifest(folder)
+        manifest = Manifest.model_validate_json(versions[version])
         for leftover in (draft, retired):
             shutil.rmtree(leftover, ignore_errors=True)
         for page in manifest.pages:
@@ -107,8 +122,9 @@ def withdraw(project: Project, version: str, reason: str) -> None:
             )
             write_atomically(draft / page, notice.encode())
         write_atomically(draft / PAGE_LIST, script("pages", manifest.pages).encode())
-        record = manifest.release and manifest.release.model_copy(update={"withdrawn": reason})
-        write_manifest(draft, record, ())
+        change = {"withdrawn": reason, "withdrawn_time": datetime.now(UTC)}
+        write_manifest(draft, manifest.release and manifest.release.model_copy(update=change), ())
+        folder.mkdir(parents=True, exist_ok=True)
         folder.rename(retired)
         draft.rename(folder)
         shutil.rmtree(retired)
