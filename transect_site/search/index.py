@@ -79,13 +79,15 @@ def collection_files(documents: Iterable[Document]) -> Iterator[tuple[str, str]]
             shard, size = [], 0
         if not shard:
             starts.append(number)
-        shard.append([document.href, document.title, document.target, pieces])
+        shard.append([document.href, document.title, document.target, document.phase, pieces])
         size += len(text)
     if shard:
         yield f"text-{len(starts) - 1}.js", _packed(shard)
     shards = _term_shards(postings)
     yield from shards
-    yield "index.js", _packed({"shards": len(shards), "starts": starts, "facets": facets})
+    # Apart, because only a search with filters needs them.
+    yield "facets.js", _packed(facets)
+    yield "index.js", _packed({"shards": len(shards), "starts": starts})
 
 
 def site_index_files(runs: Sequence[tuple[dict[str, str], Path]]) -> Iterator[tuple[str, str]]:
@@ -93,9 +95,9 @@ def site_index_files(runs: Sequence[tuple[dict[str, str], Path]]) -> Iterator[tu
     postings: dict[str, list[int]] = defaultdict(list)
     choices: dict[str, set[str]] = {"phase": set(), "tool": set()}
     for number, (_, folder) in enumerate(runs):
-        index = _unpacked(folder / "index.js")
-        choices["phase"].update(index["facets"].get("phase", ()))
-        choices["tool"].update(*index["facets"].get("tool", ()))
+        index, facets = _unpacked(folder / "index.js"), _unpacked(folder / "facets.js")
+        choices["phase"].update(facets.get("phase", ()))
+        choices["tool"].update(*facets.get("tool", ()))
         for shard in range(index["shards"]):
             for term in _unpacked(folder / f"terms-{shard}.js"):
                 postings[term].append(number)

@@ -12,7 +12,9 @@
 
   async function unpack(url) {
     const { packed } = await Transect.page.loadScript(url);
-    const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+    const binary = atob(packed);
+    const bytes = new Uint8Array(binary.length);
+    for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i); // Uint8Array.from is far slower.
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
     return JSON.parse(await new Response(stream).text());
   }
@@ -53,20 +55,21 @@
 
   /** Yield one collection's matches, each confirmed against its text. */
   async function* inCollection(folder, query, filters, family) {
-    const { starts, facets } = await load(folder, "index");
+    const filtered = family || filters.lane || filters.phase || filters.tool || filters.kind;
+    const [{ starts }, facets] = await Promise.all([load(folder, "index"), filtered && load(folder, "facets")]);
     let [shard, documents] = [-1, []];
     for (const number of await candidates(folder, query)) {
-      if (!allowed(facets, number, filters) || (family && facets.family[number] !== family)) continue;
+      if (filtered && (!allowed(facets, number, filters) || (family && facets.family[number] !== family))) continue;
       if (shard < 0 || number >= starts[shard + 1]) {
         shard = starts.findLastIndex((start) => start <= number);
         documents = await load(folder, `text-${shard}`);
       }
-      const [href, title, target, all] = documents[number - starts[shard]];
+      const [href, title, target, phase, all] = documents[number - starts[shard]];
       const pieces = all
         .map(([kind, text, tool]) => ({ kind, text: text.normalize("NFC"), tool }))
         .filter(({ kind, tool }) => (!filters.kind || kind === filters.kind) && (!filters.tool || tool === filters.tool));
       if (query.patterns.every((pattern) => pieces.some(({ text }) => pattern.test(text)))) {
-        yield { href, title, target, pieces, phase: facets.phase[number] };
+        yield { href, title, target, pieces, phase };
       }
     }
   }
