@@ -25,7 +25,6 @@ markdown_extensions:
 
 validation:
   anchors: warn
-  omitted_files: warn
 
 nav:
   - index.md
@@ -35,6 +34,8 @@ nav:
       - manual/logs.md
       - manual/specs.md
       - manual/judging.md
+      - manual/citing.md
+      - manual/publishing.md
       - manual/site.md
       - manual/python.md
       - manual/problems.md
