@@ -1,10 +1,10 @@
 """Making a tool call readable: a command as a command, an edit as a diff."""
 
-import difflib
 from dataclasses import dataclass
 from typing import Literal
 
 from transect_site.pages.attachments import LONGEST_TEXT
+from transect_site.pages.diff import Element, stretches
 from transect_site.run import ToolUse
 from transect_site.text import as_text
 
@@ -22,7 +22,7 @@ class Argument:
 @dataclass(frozen=True, slots=True)
 class Readable:
     arguments: list[Argument]
-    diff: list[tuple[Literal["del", "ins", "span"], str]]
+    diff: list[tuple[Element, str]]
     """Each line of an edit, with the HTML element that shows it."""
 
 
@@ -31,7 +31,8 @@ def readable(tool: ToolUse) -> Readable:
     for old_name, new_name in _EDITS:
         old, new = rest.get(old_name), rest.get(new_name)
         if isinstance(old, str) and isinstance(new, str) and len(old + new) < LONGEST_TEXT:
-            diff += _diff(old.split("\n"), new.split("\n"))
+            changes = stretches(old.split("\n"), new.split("\n"))
+            diff += [(element, line) for element, lines in changes for line in lines]
             del rest[old_name], rest[new_name]
     texts = {name: as_text(value) for name, value in rest.items()}
     return Readable([_argument(name, t, t == tool.command) for name, t in texts.items()], diff)
@@ -42,14 +43,3 @@ def _argument(name: str, text: str, is_command: bool) -> Argument:
         return Argument(name, text, "command")
     fits = len(text) <= _FITS_ON_A_LINE and "\n" not in text
     return Argument(name, text, "inline" if fits else "block")
-
-
-def _diff(old: list[str], new: list[str]) -> list[tuple[Literal["del", "ins", "span"], str]]:
-    lines: list[tuple[Literal["del", "ins", "span"], str]] = []
-    for change, i1, i2, j1, j2 in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if change == "equal":
-            lines += [("span", line) for line in old[i1:i2]]
-        else:
-            lines += [("del", line) for line in old[i1:i2]]
-            lines += [("ins", line) for line in new[j1:j2]]
-    return lines

@@ -1,14 +1,13 @@
 """A family's rubric page: each version of its Spec, how it was used, and what changed."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import yaml
 
+from transect_site.pages.diff import Element, stretches
 from transect_site.pages.judgements import SURFACES
 from transect_site.pages.palette import Palette, linked
 from transect_site.pages.templating import render_page
@@ -20,13 +19,11 @@ from transect_site.text import clip
 
 _EXAMPLES = 3
 
-Words = list[tuple[Literal["del", "ins", "span"], str]]
-
 
 @dataclass(frozen=True)
 class Change:
     subject: str
-    words: Words
+    words: list[tuple[Element, str]]
 
 
 @dataclass
@@ -131,16 +128,5 @@ def _changes(old: Spec, new: Spec) -> Iterator[Change]:
         was, now = before.get(subject, "").split(), after.get(subject, "").split()
         if was != now:
             fate = "" if was and now else ", added" if now else ", removed"
-            yield Change(subject + fate, _word_diff(was, now))
-
-
-def _word_diff(old: list[str], new: list[str]) -> Words:
-    words: Words = []
-    for change, i1, i2, j1, j2 in difflib.SequenceMatcher(
-        None, old, new, autojunk=False
-    ).get_opcodes():
-        if change == "equal":
-            words.append(("span", " ".join(old[i1:i2])))
-        else:
-            words += [("del", " ".join(old[i1:i2])), ("ins", " ".join(new[j1:j2]))]
-    return [(element, text) for element, text in words if text]
+            changes = stretches(was, now, autojunk=False)
+            yield Change(subject + fate, [(element, " ".join(words)) for element, words in changes])
