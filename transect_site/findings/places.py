@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from transect_site.names import MAIN, phase_reference, turn_name
+from transect_site.names import MAIN, phase_reference, turn_name, turn_target
 from transect_site.pages.links import run_title
 from transect_site.pages.run_page import RunView
 from transect_site.store.records import Catalog, Entry
@@ -32,9 +32,9 @@ class Place:
     @property
     def anchor(self) -> str:
         """Where on the run's pages a link back to the finding goes."""
-        return {"turn": f"{self.lane}/{self.number}", "phase": f"phase-{self.number}"}.get(
-            self.kind, ""
-        )
+        if self.kind == "turn":
+            return turn_target(self.lane, self.number)
+        return f"phase-{self.number}" if self.kind == "phase" else ""
 
 
 def resolve(target: str, catalog: Catalog, view_of: Callable[[Entry], RunView]) -> Place:

@@ -3,11 +3,11 @@
 from functools import partial
 from itertools import groupby
 
-from transect_site.names import MAIN, label_anchor, turn_target
+from transect_site.names import MAIN, turn_target
 from transect_site.pages.axes import Axis
 from transect_site.pages.judgements import Judgements
 from transect_site.pages.numbers import percent
-from transect_site.pages.palette import ink_on
+from transect_site.pages.palette import Labels, ink_on
 from transect_site.pages.tracks import Key, Mark, Track
 from transect_site.text import clip
 
@@ -18,13 +18,9 @@ _NOT_JUDGED_ITSELF = 0.45
 
 
 def key_of(judged: Judgements, surface: str, label: str) -> Key:
-    colour = judged.palette[surface][label]
-    return Key(
-        label,
-        colour,
-        ink=ink_on(colour),
-        href=f"../../rubric.html#{label_anchor(judged.spec, surface, label)}",
-    )
+    labels = Labels(judged.palette[surface], judged.spec, surface, "../../")
+    colour = labels.colours[label]
+    return Key(label, colour, ink=ink_on(colour), href=labels.href(label))
 
 
 def judged_tracks(judged: Judgements) -> list[Track]:
