@@ -108,7 +108,11 @@ class Findings:
         if isinstance(reference, Link):
             (before, after), text = reference.tag, reference.text or inert(place.name)
             return f"{before}{inert(base + place.href)}{after}{text}</a>"
-        run = abridged(view.run, self._settings.transcripts)
+        quoted = (
+            abridged(view.run, self._settings.transcripts).happenings[place.lane, place.number]
+            if place.kind == "turn"
+            else []
+        )
         cards = phase_cards(view.run, view.judged) if view.judged and place.kind == "phase" else []
         return render_inert(
             "embed.html",
@@ -119,7 +123,7 @@ class Findings:
             palette=linked(view.palette, view.entry.spec, f"{base}../../"),
             judged=view.judged,
             card=next((c for c in cards if c.phase and c.phase.phase_index == place.number), None),
-            happenings=run.happenings.get((place.lane, place.number), []),
+            happenings=quoted,
             files=Attachments(),
             readable=readable,
             scripted=view.tables.info.scripted,
