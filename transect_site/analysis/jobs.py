@@ -34,10 +34,8 @@ def plan(
     for found in chosen:
         known = catalog.runs.get(found.run.slug)
         spec = settings.spec or (stored_spec(known.spec) if known else general)
-        entry, problem = (
-            _entry(found, intake.source_of(found.log), spec, known, settings, release),
-            None,
-        )
+        entry = _entry(found, intake.source_of(found.log), spec, known, settings, release)
+        problem = None
         if known and not settings.judging:
             entry, problem = _leave_judgements(entry, known, spec)
         jobs.append(Job(found, spec, entry, known, problem))

@@ -1,6 +1,7 @@
 """The shapes that keys, tokens and passwords have in logs.
 
-Each look ahead is bounded, or a long line of near misses would take quadratic time.
+A look ahead that could cross the next match is bounded, or a long line of near misses would take
+quadratic time.
 """
 
 import re

@@ -21,11 +21,8 @@ _TOKENS_PER_NARRATIVE = 130
 
 
 def phase_costs(run: Run, spec: Spec, judges: Judges) -> Iterator[Cost]:
-    brief, session, settings = (
-        Brief(run, spec, judges),
-        Session(judges, run.transcript_id),
-        judges.settings,
-    )
+    brief, session = Brief(run, spec, judges), Session(judges, run.transcript_id)
+    settings = judges.settings
     for member in settings.members:
         due = [
             (turns, request)
