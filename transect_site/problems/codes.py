@@ -85,6 +85,24 @@ class Code(StrEnum):
         "Only the latest attempt is shown and counted.",
         "To read the earlier attempt, report its log alone in another project.",
     )
+    RUN_INVALIDATED = (
+        "run-invalidated",
+        "note",
+        "It is shown with that reason, and left out of every rate.",
+        "Nothing to do. Inspect's `uninvalidate_samples` takes the mark off.",
+    )
+    TURNS_COPIED = (
+        "turns-copied",
+        "note",
+        "They are counted in the session that they were copied from, not here.",
+        "Report that session too if you want them in the totals.",
+    )
+    TRAJECTORY_MISSING = (
+        "trajectory-missing",
+        "note",
+        "The run counts in rates, but the work that is not recorded is in no total.",
+        "Read the trial's own log to see why the agent wrote none.",
+    )
     SESSION_UNKNOWN = (
         "session-unknown",
         "warning",
@@ -150,6 +168,18 @@ class Code(StrEnum):
         "error",
         "Nothing was analysed.",
         "Correct the Spec and run the command again.",
+    )
+    PATTERN_SLOW = (
+        "pattern-slow",
+        "error",
+        "The command stopped, and the site is as it was.",
+        "Rewrite it so that no repeat lies inside another repeat, as in `(a+)*`.",
+    )
+    RULE_UNMATCHED = (
+        "rule-unmatched",
+        "warning",
+        "It labels nothing, which most often means a typing mistake.",
+        "Check it against a transcript's tool names and arguments, or take it out.",
     )
     SCORER_UNKNOWN = (
         "scorer-unknown",
@@ -229,6 +259,12 @@ class Code(StrEnum):
         "Readers cannot tell how far to trust the reference.",
         "Validate again with `--labeller` and `--method`.",
     )
+    LABELS_AMBIGUOUS = (
+        "labels-ambiguous",
+        "error",
+        "No label was forgotten.",
+        "Say whose labels you mean with `--labeller`.",
+    )
     JUDGING_MIXED = (
         "judging-mixed",
         "warning",
@@ -258,6 +294,12 @@ class Code(StrEnum):
         "warning",
         "Each cost one member its answer on one request; the audit page lists them.",
         "Run the command again to retry errors. `--fresh` asks everything anew.",
+    )
+    SCHEMA_REFUSED = (
+        "schema-refused",
+        "note",
+        "It was asked again without one. Its replies are checked as strictly as any.",
+        "Nothing to do.",
     )
     JUDGING_FAILED = (
         "judging-failed",
@@ -350,6 +392,12 @@ class Code(StrEnum):
         "Nothing was published or zipped.",
         "List the differences with `transect-site verify`, and restore those files.",
     )
+    SECRET_IN_RELEASE = (
+        "secret-in-release",
+        "error",
+        "Nothing was published or zipped.",
+        "Take that version back with `transect-site withdraw VERSION`, and release it anew.",
+    )
     TOO_LARGE = (
         "too-large",
         "error",
@@ -361,6 +409,18 @@ class Code(StrEnum):
         "error",
         "The branch is as it was.",
         "Check `--remote` and `--branch`, and that you may push there, and publish again.",
+    )
+    PAGE_FAILED = (
+        "page-failed",
+        "warning",
+        "That part says so on its page. The rest of the site is whole.",
+        "Build again. If it still fails, it is a fault in Transect Site: please report it.",
+    )
+    CHARTS_UNAVAILABLE = (
+        "charts-unavailable",
+        "warning",
+        "Pages have their text and tables, but no charts.",
+        "Raise the limit that `ulimit -v` shows, or build on another machine.",
     )
     BUILD_FAILED = (
         "build-failed",

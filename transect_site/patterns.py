@@ -1,0 +1,42 @@
+"""Regular expressions that users write, which must never hang a command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import regex
+
+from transect_site.problems import Code, TransectError
+
+_SECONDS = 2.0
+_CHARACTERS_A_SECOND = 1_000_000
+"""A long text gets more time. An ordinary pattern is tens of times faster than this."""
+
+
+class UserPattern:
+    """A pattern that stops the command, and is named, when it takes too long over one text."""
+
+    def __init__(self, pattern: str, place: str, flags: int = 0) -> None:
+        """`place` says where the user wrote it. Raises `regex.error` if it is not valid."""
+        self._compiled, self._place = regex.compile(pattern, flags), place
+        self.groupindex = self._compiled.groupindex
+
+    def search(self, text: str) -> regex.Match[str] | None:
+        with self._time_limit(text) as seconds:
+            return self._compiled.search(text, timeout=seconds)
+
+    def fullmatch(self, text: str) -> regex.Match[str] | None:
+        with self._time_limit(text) as seconds:
+            return self._compiled.fullmatch(text, timeout=seconds)
+
+    def finditer(self, text: str) -> list[regex.Match[str]]:
+        with self._time_limit(text) as seconds:
+            return list(self._compiled.finditer(text, timeout=seconds))
+
+    @contextmanager
+    def _time_limit(self, text: str) -> Iterator[float]:
+        seconds = _SECONDS + len(text) / _CHARACTERS_A_SECOND
+        try:
+            yield seconds
+        except TimeoutError:
+            detail = f"It took more than {seconds:.0f} seconds over {len(text):,} characters."
+            raise TransectError(Code.PATTERN_SLOW, self._place, detail) from None
