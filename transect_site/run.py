@@ -91,10 +91,23 @@ class Call(Placed):
 
     kind: CallKind
     model: str
+    """The model that answered."""
+    requested_model: str | None = None
+    """The model that was asked, where the provider fell back to another."""
     ended: datetime | None = None
     usage: Usage = Usage()
     cache_in_input: bool = False
     """Whether the source counted cache reads inside `input_tokens`."""
+    reasoning_outside_output: bool = False
+    """Whether the source counted reasoning apart from `output_tokens`."""
+    context_tokens: int | None = None
+    """The size of the input, where the log states it. `usage` may sum several requests."""
+    cost: float | None = None
+    """In dollars, as logged."""
+    stop_reason: str | None = None
+    """Why the model stopped, in Inspect's words, such as `max_tokens` or `content_filter`."""
+    abandoned: bool = False
+    """Whether a person rewound the conversation to before it. Its tokens were still spent."""
     prompt: str | None = None
     """The last message that a call which is no turn was given."""
     reasoning: str = ""
@@ -149,6 +162,12 @@ class Lane(Model):
     depth: int = 0
     task: str | None = None
     task_source: Literal["arguments", "message", "handoff"] | None = None
+    result: str | None = None
+    """What it returned to its parent, where the log has that but none of its turns."""
+    reported_tool_calls: int | None = None
+    """Its tool calls as its parent's log counts them, where it has no records of its own."""
+    reported_context: int | None = None
+    """Likewise, the tokens of its last call. That is a size, so it belongs in no sum."""
     parent_turn: int | None = None
     """The `lane_turn`, in the parent's lane, that started it."""
     spawn_turn: int | None = None
@@ -186,6 +205,8 @@ class Run(Model):
     scores: tuple[Score, ...] = ()
     error: str | None = None
     limit: str | None = None
+    invalidated: str | None = None
+    """The reason, if someone marked the run as invalid."""
     started: datetime | None = None
     seconds: float | None = None
     system_prompt: str | None = None

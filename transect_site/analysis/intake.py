@@ -1,9 +1,12 @@
 """Opening the logs that were named, and keeping a record of what came of each."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
+from transect_site.files import sha256_of
 from transect_site.problems import Code, Problem
 from transect_site.progress import Progress
 from transect_site.project import Project
@@ -11,7 +14,7 @@ from transect_site.sources.base import Log
 from transect_site.sources.discovery import find_files, open_log
 from transect_site.sources.remote import fetch, is_remote, without_secrets
 from transect_site.sources.selection import Found
-from transect_site.store.records import Entry, LeftOut, LogRecord, Reason, Source
+from transect_site.store.records import Entry, LeftOut, LogRecord, Reason, Source, SourcePart
 from transect_site.text import clip, well_formed
 
 
@@ -21,6 +24,7 @@ class Intake:
     ) -> None:
         """Remote logs are copied into `scratch`."""
         self._project = project
+        self._sha256 = cache(sha256_of)
         self.logs: list[Log] = []
         self._missing: list[Problem] = []
         self.roots: dict[Path, str] = {}
@@ -70,7 +74,7 @@ class Intake:
     def source_of(self, log: Log | Path) -> Source:
         if isinstance(log, Log):
             facts = {"sha256": log.sha256, "format": log.format, "total_tokens": log.total_tokens}
-            return self.source_of(log.path).model_copy(update=facts)
+            return self.source_of(log.path).model_copy(update=facts | {"parts": self._parts(log)})
         root = next(root for root in self.roots if log.is_relative_to(root))
         remote = "/".join([self.roots[root], *log.relative_to(root).parts])
         path = remote if is_remote(remote) else str(log)
@@ -79,6 +83,16 @@ class Intake:
         within = tuple(map(well_formed, log.relative_to(root).parts[:-1]))
         name = well_formed(log.name)
         return Source(path=well_formed(path), folders=folders, name=name, within=within)
+
+    def _parts(self, log: Log) -> tuple[SourcePart, ...]:
+        paths = sorted({path for path in log.parts if path != log.path and path.is_file()})
+        return tuple(
+            SourcePart(
+                path=well_formed(Path(os.path.relpath(path, log.path.parent)).as_posix()),
+                sha256=self._sha256(path),
+            )
+            for path in paths
+        )
 
     def report(self, path: Path, problem: Problem) -> None:
         self._problems[path].append(problem)

@@ -26,7 +26,7 @@ class Work(Measures):
     """What a lane, or a whole run, added up to over its turns."""
 
     tool_calls: int
-    """Tool calls, including any that no recorded turn accounts for."""
+    """Tool calls, including any that the log only counts or that no recorded turn accounts for."""
     failed_tool_calls: int
     """Tool calls for which the log records an error."""
 
@@ -62,6 +62,8 @@ class TranscriptInfo(Work):
     """The error that ended the run."""
     limit: str | None
     """The limit that ended the run."""
+    invalidated: str | None = None
+    """The reason, if someone marked the run as invalid. Its `success` is then null."""
     started: datetime | None
     """When the first event was recorded."""
     seconds: float | None
@@ -115,7 +117,13 @@ class ModelCall(Measures):
     agent_span_id: str | None
     """The sub-agent's span. Null in `main`."""
     model: str
-    """The model that was called."""
+    """The model that answered."""
+    requested_model: str | None = None
+    """The model that was asked, where the provider fell back to another."""
+    stop_reason: str | None = None
+    """Why the model stopped, such as `tool_calls`, `max_tokens` or `content_filter`."""
+    abandoned: bool = False
+    """Whether a person rewound the conversation to before it. Its tokens were still spent."""
     time: datetime | None
     """When the call was made."""
     tool_calls: int
@@ -134,6 +142,8 @@ class ModelCall(Measures):
     """As logged."""
     reasoning_tokens: int | None
     """As logged."""
+    total_cost: float | None = None
+    """In dollars, as logged."""
 
 
 class Event(Model):
@@ -215,6 +225,10 @@ class Subagent(Work, Decided):
     """Its instructions, whole."""
     task_source: Literal["arguments", "message", "handoff"] | None
     """Where those were found: the call's `arguments`, its first `message` or the `handoff`."""
+    result: str | None = None
+    """What it returned, where its parent's log has that and its own turns are not recorded."""
+    reported_context: int | None = None
+    """Likewise, the tokens of its last call. That is a size, so it is in no sum."""
     label: str | None = None
     """Its judged role."""
     status: Literal[Status, "no_task"] | None = None

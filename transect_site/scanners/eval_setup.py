@@ -17,7 +17,7 @@ from transect_site.sources.scores import outcome
 from transect_site.spec import Outcome
 
 _AS_THEY_ARE = {
-    *("format", "task", "model", "agent", "error", "limit"),
+    *("format", "task", "model", "agent", "error", "limit", "invalidated"),
     *("started", "seconds", "system_prompt", "task_prompt"),
 }
 
@@ -44,7 +44,7 @@ def _info(run: Run, rule: Outcome | None) -> TranscriptInfo:
         scorer=score.scorer if score else None,
         score=score.text if score else None,
         score_value=score.number if score else None,
-        success=success,
+        success=None if run.invalidated else success,
         outcome_rule=(
             f"{rule.scorer} is at least {rule.threshold:g}"
             if rule
@@ -58,7 +58,7 @@ def _info(run: Run, rule: Outcome | None) -> TranscriptInfo:
         interventions=len(run.interventions),
         setup=json.dumps(run.setup, ensure_ascii=False),
         **run.model_dump(include=_AS_THEY_ARE),
-        **work(run.turns, measures, run.loose_tools).model_dump(),
+        **work(run.turns, measures, run.loose_tools, run.lanes).model_dump(),
     )
 
 

@@ -9,7 +9,7 @@ from transect_site.frames.measures import measured, totals
 from transect_site.frames.structural import LaneActivity, Measures, ModelCall, Subagent, Work
 from transect_site.frames.tables import Tables
 from transect_site.names import MAIN
-from transect_site.run import Call, LooseTool, Run, ToolUse
+from transect_site.run import Call, Lane, LooseTool, Run, ToolUse
 from transect_site.scanners.loading import as_result, run_of, whole_run
 
 
@@ -35,10 +35,16 @@ def _failures(tools: Iterable[ToolUse]) -> int:
     return sum(tool.error is not None for tool in tools)
 
 
-def work(turns: Sequence[Call], measures: Iterable[Measures], loose: Iterable[LooseTool]) -> Work:
+def work(
+    turns: Sequence[Call],
+    measures: Iterable[Measures],
+    loose: Iterable[LooseTool],
+    lanes: Iterable[Lane],
+) -> Work:
     tools = [*(tool for turn in turns for tool in turn.tools), *(use.tool for use in loose)]
     sums = totals(measures).model_dump()
-    return Work(**sums, tool_calls=len(tools), failed_tool_calls=_failures(tools))
+    reported = sum(lane.reported_tool_calls or 0 for lane in lanes)
+    return Work(**sums, tool_calls=len(tools) + reported, failed_tool_calls=_failures(tools))
 
 
 def _call(run: Run, call: Call, measures: Measures) -> ModelCall:
@@ -52,6 +58,10 @@ def _call(run: Run, call: Call, measures: Measures) -> ModelCall:
         model_turn=call.model_turn if is_turn else None,
         agent_span_id=run.lane[call.lane].span_id,
         model=call.model,
+        requested_model=call.requested_model,
+        stop_reason=call.stop_reason,
+        abandoned=call.abandoned,
+        total_cost=call.cost,
         time=call.time,
         tool_calls=len(call.tools),
         failed_tool_calls=_failures(call.tools),
@@ -101,5 +111,7 @@ def subagent_rows(run: Run) -> Iterator[Subagent]:
             turns=len(turns),
             task=lane.task,
             task_source=lane.task_source,
-            **work(turns, measures[lane.id], loose[lane.id]).model_dump(),
+            result=lane.result,
+            reported_context=lane.reported_context,
+            **work(turns, measures[lane.id], loose[lane.id], [lane]).model_dump(),
         )

@@ -15,6 +15,10 @@ from transect_site.run import Score
 EXTRAS = "transect_site"
 """The key in `Transcript.metadata` under which a format leaves its `Extras`."""
 
+REPORTED = "transect_site_reported"
+"""The key in an agent span's metadata for what its parent says of an agent with no records: any
+of `result`, `tool_calls` and `context`."""
+
 NO_TIME = datetime.fromtimestamp(0, UTC)
 """Stands for "not recorded" in events, which must have a timestamp."""
 
@@ -30,6 +34,7 @@ class Extras:
     scores: tuple[Score, ...] = ()
     attachments: Mapping[str, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    invalidated: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,4 +70,4 @@ class Log:
     total_tokens: int | None = None
     """What the file's own header says that it used."""
     parts: tuple[Path, ...] = ()
-    """Other files that its runs are read from, which are no logs of their own."""
+    """Every other file that its runs are read from. They are no logs of their own."""

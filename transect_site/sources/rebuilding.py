@@ -16,6 +16,7 @@ from inspect_ai.model import (
     GenerateConfig,
     ModelOutput,
     ModelUsage,
+    StopReason,
 )
 from inspect_scout import Transcript
 
@@ -52,11 +53,22 @@ def model_call(
     reply: ChatMessageAssistant,
     model: str | None,
     usage: ModelUsage | None = None,
+    *,
+    stop_reason: StopReason = "unknown",
+    context: int | None = None,
     **fields: Any,
 ) -> ModelEvent:
-    """`told` is only what is new since the agent's last call, never the whole history."""
-    choices = [ChatCompletionChoice(message=reply)]
-    return _call(told, ModelOutput(model=model or _UNKNOWN, choices=choices, usage=usage), fields)
+    """`told` is only what is new since the agent's last call, never the whole history.
+
+    `context` is the input's size, for a call whose `usage` sums several requests.
+    """
+    output = ModelOutput(
+        model=model or _UNKNOWN,
+        choices=[ChatCompletionChoice(message=reply, stop_reason=stop_reason)],
+        usage=usage,
+        input_context_tokens=context,
+    )
+    return _call(told, output, fields)
 
 
 def unanswered(told: Sequence[ChatMessage], **fields: Any) -> ModelEvent:
@@ -77,7 +89,7 @@ def _call(told: Sequence[ChatMessage], output: ModelOutput, fields: dict[str, An
     )
 
 
-def usage(**counts: int | None) -> ModelUsage:
+def usage(**counts: float | None) -> ModelUsage:
     """Unvalidated, so that a count that is absent stays None instead of 0."""
     return ModelUsage.model_construct(None, **dict.fromkeys(Usage.model_fields) | counts)
 

@@ -33,6 +33,14 @@ class LeftOut(Model):
     reason: Reason
 
 
+class SourcePart(Model):
+    """A further file that a log's runs were read from, such as a sub-agent's."""
+
+    path: str
+    """From the log's own folder, with forward slashes. It may start with `..`."""
+    sha256: Verbatim
+
+
 class Source(Model):
     """A file that was given as a log."""
 
@@ -47,6 +55,7 @@ class Source(Model):
     format: str | None = None
     total_tokens: int | None = None
     """What its own header says."""
+    parts: tuple[SourcePart, ...] = ()
 
 
 class LogRecord(Model):

@@ -43,6 +43,7 @@ def to_run(transcript: Transcript) -> Run:
         scores=extras.scores,
         error=read.optional(transcript.error),
         limit=transcript.limit,
+        invalidated=read.optional(extras.invalidated),
         started=started,
         seconds=transcript.total_time or elapsed or None,
         system_prompt="\n\n".join(main.system) or None,

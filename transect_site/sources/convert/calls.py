@@ -13,7 +13,7 @@ from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import tail
 from transect_site.sources.convert.ledger import Draft, Ledger
 from transect_site.sources.convert.state import Position
-from transect_site.sources.convert.usage import cache_in_input, usage_of
+from transect_site.sources.convert.usage import usage_fields
 
 
 class ToolDraft(NamedTuple):
@@ -37,7 +37,8 @@ class Calls:
         reply = event.output.message if event.output.choices else None
         failed = event.error is not None or (reply is None and purpose == "agent")
         body = read.body(reply.content if reply else "")
-        usage = usage_of(event)
+        fallback = event.output.fallback
+        stop_reason = event.output.stop_reason if reply else "unknown"
         prompt = read.words(event.input[-1]) if purpose != "agent" and event.input else None
         calls = (reply.tool_calls if reply else None) or []
         tools = [self._tool(call.function, call.arguments) for call in calls]
@@ -47,10 +48,12 @@ class Calls:
             Call,
             at,
             kind="failed" if failed else purpose,
-            model=read.text(event.model),
+            model=read.text(_answering_model(event)),
+            requested_model=read.text(event.model) if fallback else None,
             ended=event.completed,
-            usage=usage,
-            cache_in_input=cache_in_input(usage, event.model),
+            **usage_fields(event),
+            stop_reason=None if stop_reason == "unknown" else stop_reason,
+            abandoned=(event.metadata or {}).get("abandoned") is True,
             prompt=prompt,
             reasoning=body.reasoning,
             text=body.text,
@@ -98,3 +101,13 @@ class Calls:
         body = self._read.body(content)
         failure = error and (self._read.text(error.message) or error.type)
         return {"result": body.text, "images": body.images, "error": failure}
+
+
+def _answering_model(event: ModelEvent) -> str:
+    """A fallback names its model without the provider, which stays the one that was asked."""
+    if not (fallback := event.output.fallback):
+        return event.model
+    provider = event.model.removesuffix(fallback.model)
+    if provider == event.model:
+        provider = "".join(event.model.partition("/")[:2]) if "/" in event.model else ""
+    return provider + fallback.fallback_model.removeprefix(provider)

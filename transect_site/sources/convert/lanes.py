@@ -4,6 +4,7 @@ from typing import Literal
 
 from transect_site.names import MAIN
 from transect_site.run import Lane
+from transect_site.sources.base import REPORTED
 from transect_site.sources.convert.layout import Subagent
 from transect_site.sources.convert.walk import Walk
 
@@ -28,6 +29,7 @@ def _subagent(walk: Walk, sub: Subagent, parent: Lane | None) -> Lane:
         launched_at = launch.caller.index
     parent_turn = latest(launched_at, sub.parent) if sub.parent else None
     task, task_source = _task(walk, sub)
+    reported = scope.metadata.get(REPORTED) or {}
     return Lane(
         id=sub.lane,
         name=walk.read.text(scope.name),
@@ -36,6 +38,9 @@ def _subagent(walk: Walk, sub: Subagent, parent: Lane | None) -> Lane:
         depth=parent.depth + 1 if parent else 0,
         task=task,
         task_source=task_source,
+        result=walk.read.optional(reported.get("result")),
+        reported_tool_calls=reported.get("tool_calls"),
+        reported_context=reported.get("context"),
         parent_turn=parent_turn,
         spawn_turn=parent.spawn_turn if parent and parent.id != MAIN else parent_turn,
         end_turn=latest(scope.last, MAIN),
