@@ -75,6 +75,8 @@ class Judges:
     given: Mapping[str, Any] = field(default_factory=dict)
     """Models that the caller made, by name."""
     on_call: Callable[[], None] = lambda: None
+    kept_only: bool = field(default=False, kw_only=True)
+    """Whether to replay kept replies and call no model. A request with none is an error."""
     _errors: Counter[str] = field(default_factory=Counter)
     _answered: set[str] = field(default_factory=set)
 
@@ -180,7 +182,9 @@ class Session:
         key = self.key(member, request)
         reply = kept = self.judges.replies.get(key)
         answer: Answer[R]
-        if reply is None:
+        if reply is None and self.judges.kept_only:
+            answer = Answer("error", key, problem="No reply to this request was kept.")
+        elif reply is None:
             try:
                 reply = await self.judges.generate(member.model, request)
             except Exception as error:  # It costs this member this answer, and nothing else.
