@@ -160,6 +160,45 @@ def test_a_secret_that_would_be_in_an_address_stops_the_build(analysed, project)
         analysed(Agent().says().sample(id="bluebird-1"), redact=["bluebird"])
 
 
+SLOW = r"^(bluebird|(a|aa)+)$"
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    monkeypatch.setattr("transect_site.patterns._SECONDS", 0.05)
+
+
+def test_a_slow_pattern_is_named_by_its_place_and_not_remembered(analysed, project, hasty):
+    analysed(Agent().says("a" * 60 + "!").says("Zebra"), build=False)
+    result = cli("build", "--redact", "Zebra", "--redact", SLOW, "--project", project)
+    assert result.exit_code == 1
+    assert "[pattern-slow] --redact number 2:" in result.output
+    assert "bluebird" not in result.output
+    assert cli("build", "--project", project).exit_code == 0
+    assert holding(project / "site", "zebra") == set()
+
+    config = project / "mkdocs.yml"
+    config.write_text(
+        f"site_name: x\ndocs_dir: content\ntheme: material\nplugins:\n- transect:\n"
+        f"    redact:\n    - quick\n    - '{SLOW}'\n"
+    )
+    result = cli("build", "--project", project)
+    assert "[pattern-slow] mkdocs.yml, line 8:" in result.output
+    assert "bluebird" not in result.output
+
+
+def test_a_pattern_that_a_site_relies_on_is_kept_when_a_new_log_slows_it(
+    analysed, project, logs, hasty
+):
+    analysed(Agent().says("bluebird"), redact=[SLOW])
+    log = write_log(logs / "b.eval", Agent().says("a" * 60 + "!"))
+    for command in (["report", log], ["build"]):
+        result = cli(*command, "--project", project)
+        assert "number 1 of those remembered" in result.output
+        assert '--redact ""' in result.output
+    assert cli("build", "--redact", "", "--project", project).exit_code == 0
+
+
 def test_a_pattern_that_is_not_one_is_refused(project):
     cli("init", "--project", project)
     result = cli("build", "--redact", "(open", "--project", project)

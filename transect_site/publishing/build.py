@@ -143,8 +143,8 @@ def site_settings(project: Project) -> SiteSettings:
     """The settings that a build would use."""
     project.require()
     with _mkdocs_errors(project):
-        _, plugin = _configure(project, SiteSettings(), silent)
-    return settle(Store(project.store), plugin.configured, SiteSettings())
+        config, plugin = _configure(project, SiteSettings(), silent)
+    return settle(Store(project.store), plugin.configured(config), SiteSettings())
 
 
 def serve_site(project: Project, port: int, open_page: bool) -> None:

@@ -30,7 +30,7 @@ from transect_site.pages.templating import render_inert, render_page
 from transect_site.problems import Code, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
-from transect_site.publishing import shell
+from transect_site.publishing import redaction_places, shell
 from transect_site.publishing.finishing import finish_site
 from transect_site.publishing.lifting import Lifted
 from transect_site.publishing.manifest import MANIFEST, Release
@@ -81,9 +81,10 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self._compiled = _Compiled()
         self._documents: list[Document] = []
 
-    @property
-    def configured(self) -> SiteSettings:
-        return SiteSettings.checked(**self.config)
+    def configured(self, config: MkDocsConfig) -> SiteSettings:
+        settings = SiteSettings.checked(**self.config)
+        patterns = redaction_places.from_config(settings.redact, Path(config.config_file_path))
+        return settings.model_copy(update={"redact": tuple(patterns)})
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self._serving = command == "serve"
@@ -112,7 +113,7 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             self._prepared = prepare_content(
                 project,
                 Path(config.docs_dir),
-                self.configured,
+                self.configured(config),
                 self.arguments,
                 partial(_is_published_page, config),
                 partial(_rendered, config),

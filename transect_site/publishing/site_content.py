@@ -1,6 +1,6 @@
 """What must happen before any site generator runs: settings are settled and content written."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from transect_site.pages.content import FAMILIES, write_content
 from transect_site.problems import Code, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
+from transect_site.publishing import redaction_places
 from transect_site.settings import SiteSettings
 from transect_site.store.disk import Store
 from transect_site.store.door import Door
@@ -38,8 +39,16 @@ def settle(store: Store, configured: SiteSettings, arguments: SiteSettings) -> S
     site = catalog.site | new
     if new and store.exists():
         store.save_catalog(catalog.model_copy(update={"site": site}))
-    patterns = [*SiteSettings.checked(**site).redact, *configured.redact]
-    return SiteSettings.checked(**site | configured.given | arguments.given | {"redact": patterns})
+    kept = SiteSettings.checked(**site).redact
+    # Of the places that hold one pattern, the last names it.
+    placed = [
+        *redaction_places.from_earlier_commands(kept),
+        *configured.redact,
+        *redaction_places.from_arguments(arguments.redact),
+    ]
+    patterns = tuple({pattern: pattern for pattern in placed}.values())
+    settings = SiteSettings.checked(**site | configured.given | arguments.given)
+    return settings.model_copy(update={"redact": patterns})
 
 
 def prepare_content(
@@ -53,7 +62,7 @@ def prepare_content(
 ) -> Prepared:
     """Check the references in the user's pages, and write the generated content."""
     store = Store(project.store)
-    with store.locked() if store.exists() else nullcontext(), _unless_refused(store):
+    with store.locked() if store.exists() else nullcontext(), _unless_refused(store, arguments):
         settings = settle(store, configured, arguments)
         door = Door(store, settings)
         pages = sorted(filter(is_page, _own_files(content)))
@@ -71,14 +80,37 @@ def _own_files(content: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _unless_refused(store: Store) -> Iterator[None]:
-    """Forget new patterns if no site can be built with them, since no later one could undo them."""
-    before = store.catalog().site.get("redact", [])
+def _unless_refused(store: Store, arguments: SiteSettings) -> Iterator[None]:
+    """Forget a new pattern if no site can be built with it, or every later command would fail.
+
+    One that an earlier site was built with stays, since the next site would show what it hid.
+    """
+    before = SiteSettings.checked(**store.catalog().site).redact
     try:
         yield
     except TransectError as error:
-        if error.problem.code == Code.SECRET_IN_ADDRESS:
-            catalog = store.catalog()
-            site = catalog.site | {"redact": before}
-            store.save_catalog(catalog.model_copy(update={"site": site}))
-        raise
+        problem = error.problem
+        if problem.code == Code.SECRET_IN_ADDRESS:
+            _remember(store, before)
+        if problem.code != Code.PATTERN_SLOW:
+            raise
+        now = SiteSettings.checked(**store.catalog().site).redact
+        placed = (
+            *redaction_places.from_arguments(arguments.redact),
+            *redaction_places.from_earlier_commands(now),
+        )
+        slow = next((pattern for pattern in placed if pattern.place == problem.place), None)
+        if slow is None:
+            raise
+        if slow in before:
+            advice = 'Forget those with `transect-site build --redact ""`, and give them anew.'
+        else:
+            _remember(store, [pattern for pattern in now if pattern != slow])
+            advice = "It is not remembered, so a later build will not redact what it matches."
+        raise TransectError(problem.code, problem.place, f"{problem.detail} {advice}") from None
+
+
+def _remember(store: Store, patterns: Iterable[str]) -> None:
+    catalog = store.catalog()
+    site = catalog.site | {"redact": list(patterns)}
+    store.save_catalog(catalog.model_copy(update={"site": site}))

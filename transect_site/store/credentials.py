@@ -8,13 +8,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from transect_site.patterns import UserPattern
+
 
 @dataclass(frozen=True)
 class Shape:
     kind: str
     hints: tuple[str, ...]
     """If there are any, it can match only where the lower-cased text holds one of them."""
-    pattern: re.Pattern[str]
+    pattern: re.Pattern[str] | UserPattern
     """Redacted whole, or its group `secret` if it has one."""
 
 

@@ -3,16 +3,34 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePath
+from typing import Self
 
 from ahocorasick_rs import AhoCorasick
 
+from transect_site.patterns import UserPattern
 from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
 
 _MARK = "[REDACTED: {}]"
 _SHORTEST_REMEMBERED = 6
 _MOST_WORDS = 30
+
+
+class PlacedPattern(str):
+    """A user's pattern that knows where they wrote it. Its own text may be the secret."""
+
+    place: str
+
+    def __new__(cls, pattern: str, place: str = "") -> Self:
+        placed = super().__new__(cls, pattern)
+        placed.place = place
+        return placed
+
+
+@cache
+def _users_shape(pattern: str, place: str) -> Shape:
+    return Shape("pattern", (), UserPattern(str(pattern), place))
 
 
 class _Shapes:
@@ -41,7 +59,10 @@ class Redactor:
         self.found: dict[str, str] = {}
         """Each secret so far, and its kind."""
         self._credentials = credentials
-        shapes = [Shape("pattern", (), re.compile(pattern)) for pattern in patterns]
+        shapes = [
+            _users_shape(pattern, getattr(pattern, "place", f"redaction pattern {number}"))
+            for number, pattern in enumerate(patterns, start=1)
+        ]
         shapes += CREDENTIALS if credentials else ()
         # A folder such as /root or /tmp names nobody, and an agent's sandbox has one too.
         telling = [folder for folder in folders if len(PurePath(folder).parts) > 2]
