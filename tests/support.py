@@ -57,7 +57,7 @@ class Agent:
         if task is not None:
             self.hears(task, "input")
 
-    def record(self, kind, **fields):
+    def record(self, kind, /, **fields):
         number = next(self.numbers)
         stamp = {"uuid": f"e{number}", "timestamp": START + timedelta(seconds=number)}
         self.events.append(kind(**{"span_id": self.span, **stamp, **fields}))
@@ -196,14 +196,21 @@ def run_folders(project):
     return [(project / "site" / run["url"]).parent for run in runs]
 
 
+def files_in(folder, pattern="**/*"):
+    """Fails if there are none, since a check of each would then pass whatever was wrong."""
+    found = sorted(path for path in folder.glob(pattern) if path.is_file())
+    assert found, f"{folder} has no {pattern}"
+    return found
+
+
 def snapshot(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    return {path.relative_to(folder): path.read_bytes() for path in files_in(folder)}
 
 
 def broken_links(site):
     """Every local address in a site's pages whose file or anchor does not exist."""
     site, anchors, links = site.resolve(), {}, {}
-    for path in site.rglob("*.html"):
+    for path in files_in(site, "**/*.html"):
         tags = [tag.attrs for tag in soup(path).find_all(True)]
         anchors[path] = {tag["id"] for tag in tags if "id" in tag}
         links[path] = {tag[name] for tag in tags for name in ("href", "src") if name in tag}

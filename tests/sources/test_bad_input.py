@@ -1,11 +1,13 @@
+import gzip
 import json
+import shutil
 from zipfile import ZipFile
 
 import pytest
 
-from transect_site import load
+from transect_site import load, transect
 
-from support import Agent, cli, rows, run_folders, soup, words, write_log
+from support import Agent, cli, rows, run_folders, soup, told, words, write_log
 
 
 @pytest.fixture
@@ -25,13 +27,13 @@ def logs(tmp_path):
 def test_good_logs_are_reported_and_each_bad_one_is_named_with_its_cause(logs, project):
     result = cli("report", logs, "--project", project)
     assert (result.exit_code, len(run_folders(project))) == (0, 1)
-    for told in (result.output, words(soup(project / "site/index.html"))):
-        assert "cut.eval: It is cut short or damaged" in told
-        assert "cut.json: It is cut short or damaged" in told
-        assert "pointer.eval: This is a Git LFS pointer" in told
-        assert "git lfs pull" in told
-        assert "package.json: This is in none of the formats" in told
-        assert "empty.jsonl: The file is empty" in told
+    for said in (result.output, words(soup(project / "site/index.html"))):
+        assert "cut.eval: It is cut short or damaged" in said
+        assert "cut.json: It is cut short or damaged" in said
+        assert "pointer.eval: This is a Git LFS pointer" in said
+        assert "git lfs pull" in said
+        assert "package.json: This is in none of the formats" in said
+        assert "empty.jsonl: The file is empty" in said
         assert "notes.txt" not in told
     assert cli("report", logs, "--project", project, "--strict").exit_code == 1
 
@@ -87,3 +89,17 @@ def test_attachments_reach_the_page_and_a_lost_one_is_marked(tmp_path, project):
     page = words(soup(run_folders(project)[0] / "turns/main/0.html"))
     assert "the whole result" in page
     assert "[missing from the log: attachment://bb]" in page
+
+
+def test_an_archive_or_a_packed_log_is_named(tmp_path, project):
+    logs = tmp_path / "logs"
+    log = write_log(logs / "good.eval", Agent().says())
+    (logs / "log.eval.gz").write_bytes(gzip.compress(log.read_bytes()))
+    (logs / "log.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+    for kind in ("zip", "gztar"):
+        shutil.move(shutil.make_archive(logs.parent / "more", kind, logs, log.name), logs)
+    with pytest.warns(UserWarning, match="Unpack it"):
+        results = transect(logs, project=project, build=False)
+    names = ["log.eval.gz", "log.jsonl.zst", "more.tar.gz", "more.zip"]
+    assert told(results) == [("log-packed", name) for name in names]
+    assert len(results.transcript_info) == 1

@@ -49,6 +49,12 @@ class Code(StrEnum):
         "Its runs are missing from the report.",
         "Run `git lfs pull` to fetch the real file.",
     )
+    LOG_PACKED = (
+        "log-packed",
+        "warning",
+        "Any runs in it are missing from the report.",
+        "Unpack it, and give what it holds.",
+    )
     LOG_UNKNOWN = (
         "log-unknown",
         "warning",
@@ -139,6 +145,12 @@ class Code(StrEnum):
         "The four measures count them once; the raw usage fields are as logged.",
         "Nothing to do.",
     )
+    REASONING_NORMALISED = (
+        "reasoning-normalised",
+        "note",
+        "The measures count them as output; the raw usage fields are as logged.",
+        "Nothing to do.",
+    )
     CALLS_REPLAYED = (
         "calls-replayed",
         "note",
@@ -177,7 +189,7 @@ class Code(StrEnum):
     )
     RULE_UNMATCHED = (
         "rule-unmatched",
-        "warning",
+        "note",
         "It labels nothing, which most often means a typing mistake.",
         "Check it against a transcript's tool names and arguments, or take it out.",
     )
@@ -318,7 +330,7 @@ class Code(StrEnum):
         "judgements-set-aside",
         "warning",
         "The site shows the run without labels. The old ones stay in the store.",
-        "Pass `--judge` to label it under the new Spec.",
+        "Pass `--judge` to label it again; replies about unchanged turns are reused.",
     )
     NO_PROJECT = (
         "no-project",

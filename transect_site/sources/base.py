@@ -53,6 +53,8 @@ class Candidate:
     recency: float
     """Of two candidates with one slug, the greater is the later."""
     scores: tuple[Score, ...] = ()
+    native_id: str | None = None
+    """Is the same for a run in its own log and in Scout's import of that log."""
 
 
 Reader = Callable[[Candidate], Transcript]

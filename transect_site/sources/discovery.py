@@ -13,7 +13,7 @@ from transect_site.limits import OverLimitError
 from transect_site.problems import Code, Problem, TransectError
 from transect_site.sources import atif, claude_code, inspect_log, openclaw, scout_db
 from transect_site.sources.base import Log
-from transect_site.sources.jsonl import open_unpacked
+from transect_site.sources.jsonl import is_packed, open_unpacked
 from transect_site.text import clip
 
 _FORMATS = (
@@ -25,6 +25,10 @@ _FORMATS = (
 )
 # OpenClaw's plugin numbers the files that it rotates.
 _LOG_NAME = re.compile(r"(?i)\.(eval|parquet|(json|jsonl|ndjson)(\.\d+)?(\.gz)?)\Z")
+_ARCHIVE_NAME = re.compile(
+    r"(?i)\.(zip|7z|rar|tar|tgz|tbz2?|txz|(tar|eval|parquet|json|jsonl|ndjson)\.(gz|bz2|xz|zstd?))\Z"
+)
+_ZIP = b"PK\x03\x04"
 _HEAD_BYTES = 64 * 1024
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # Inspect and Claude Code write these indexes into log folders.
@@ -32,7 +36,7 @@ _NOT_LOGS = {"logs.json", "listing.json", "eval-set.json", "sessions-index.json"
 
 
 def may_be_log(name: str) -> bool:
-    return bool(_LOG_NAME.search(name)) and name not in _NOT_LOGS
+    return bool(_LOG_NAME.search(name) or _ARCHIVE_NAME.search(name)) and name not in _NOT_LOGS
 
 
 def find_files(path: Path, ignore: Iterable[Path]) -> Iterator[Path]:
@@ -56,6 +60,9 @@ def open_log(path: Path) -> Log | Problem:
     """List a file's runs, or say why it has none to list."""
     try:
         head = _head(path)
+        # Zip and Parquet are read from their ends, which a gzipped copy does not allow.
+        if is_packed(path) and head.startswith((_ZIP, b"PAR1")):
+            return _packed(path)
         sha256 = sha256_of(path)
         for list_runs in _FORMATS:
             if log := list_runs(path, head, sha256):
@@ -70,8 +77,16 @@ def open_log(path: Path) -> Log | Problem:
         return Problem.of(Code.LOG_UNKNOWN, path.name, "This is UTF-16 text; logs must be UTF-8.")
     if path.suffix == ".eval":
         return Problem.of(Code.LOG_DAMAGED, path.name, "It does not hold an Inspect log.")
+    if head.startswith(_ZIP) or (
+        _ARCHIVE_NAME.search(path.name) and not _LOG_NAME.search(path.name)
+    ):
+        return _packed(path)
     detail = "This is in none of the formats that can be read."
     return Problem.of(Code.LOG_UNKNOWN, path.name, detail)
+
+
+def _packed(path: Path) -> Problem:
+    return Problem.of(Code.LOG_PACKED, path.name, "This is an archive, or a packed log.")
 
 
 def _head(path: Path) -> bytes:

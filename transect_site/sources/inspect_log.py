@@ -100,6 +100,7 @@ def _log(
             fingerprint=digest(settings, content),
             recency=datetime.fromisoformat(spec.created).timestamp(),
             scores=read_scores(sample.scores),
+            native_id=sample.uuid or _scout_id(header, sample),
         )
         for sample, content in samples
     ]
@@ -168,7 +169,13 @@ def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
         errors, last = count(len(retries), "error"), clip(retries[-1].message, 200)
         detail = f"It was restarted after {errors}: {last}."
         problems.append(Problem.of(Code.SAMPLE_RETRIED, path.name, detail))
-    extras = Extras(setup, read_scores(sample.scores), sample.attachments, tuple(problems))
+    invalidated = None
+    if mark := sample.invalidation:
+        invalidated = mark.reason or "No reason was given."
+        detail = f"{mark.author} marked it as invalid: {clip(invalidated, 300).rstrip('.')}."
+        problems.append(Problem.of(Code.RUN_INVALIDATED, path.name, detail))
+    scores = read_scores(sample.scores)
+    extras = Extras(setup, scores, sample.attachments, tuple(problems), invalidated)
     steps = header.plan.steps
     return Transcript.model_construct(
         transcript_id=sample.uuid or _scout_id(header, sample),
@@ -190,7 +197,7 @@ def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
     )
 
 
-def _scout_id(header: EvalLog, sample: EvalSample) -> str:
+def _scout_id(header: EvalLog, sample: EvalSample | EvalSampleSummary) -> str:
     """The id that Scout's viewer gives a sample logged before samples had a uuid."""
     seed = f"{header.eval.eval_id}_{sample.id}_{sample.epoch}".encode(errors="replace")
     return shortuuid.encode(uuid.UUID(bytes=hashlib.md5(seed, usedforsecurity=False).digest()))

@@ -21,13 +21,13 @@ _GZIP = b"\x1f\x8b"
 _PIECE = 1024**2
 
 
-def _is_packed(path: Path) -> bool:
+def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(_GZIP)) == _GZIP
 
 
 def open_unpacked(path: Path) -> BufferedIOBase:
-    return gzip.open(path) if _is_packed(path) else BufferedReader(FileIO(path), _PIECE)
+    return gzip.open(path) if is_packed(path) else BufferedReader(FileIO(path), _PIECE)
 
 
 class Content(NamedTuple):
@@ -39,7 +39,7 @@ class Content(NamedTuple):
 
 def measure(path: Path, sha256: str | None = None) -> Content:
     """`sha256` is the file's own, if that is known."""
-    if sha256 and not _is_packed(path):
+    if sha256 and not is_packed(path):
         return Content(path.stat().st_size, sha256)
     return _measure(path, version_of(path))
 
@@ -63,7 +63,7 @@ def _measure(path: Path, _version: object) -> Content:
 
 def unpacked_size(path: Path) -> int:
     """A gzip file states its size only modulo 4 GiB, so it is measured."""
-    return measure(path).size if _is_packed(path) else path.stat().st_size
+    return measure(path).size if is_packed(path) else path.stat().st_size
 
 
 def read_bytes(path: Path) -> bytes:

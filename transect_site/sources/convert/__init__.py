@@ -67,6 +67,9 @@ def _problems(place: str, walk: Walk, calls: Sequence[Call]) -> Iterator[Problem
     if normalised := sum(call.cache_in_input for call in calls):
         detail = f"Cached tokens were logged inside the input of {count(normalised, 'call')}."
         yield Problem.of(Code.CACHE_NORMALISED, place, detail)
+    if apart := sum(call.reasoning_outside_output for call in calls):
+        detail = f"Reasoning tokens were logged outside the output of {count(apart, 'call')}."
+        yield Problem.of(Code.REASONING_NORMALISED, place, detail)
     events = (event for event, _ in walk.layout.tree.events if isinstance(event, ModelEvent))
     if replayed := sum(event.cache == "read" for event in events):
         detail = f"Inspect's response cache answered {count(replayed, 'call')}."

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from inspect_ai.event import ModelEvent
+from inspect_ai.event import ModelEvent, SampleInitEvent
 from inspect_ai.model import ChatMessage
+from inspect_scout import Transcript
 
 from transect_site.names import MAIN
 from transect_site.run import Intervention, Message
@@ -18,10 +19,12 @@ _MEMORY_WARNING = "Context compaction approaching."
 
 
 class Messages:
-    def __init__(self, ledger: Ledger, read: ContentReader, thread: Sequence[ChatMessage]) -> None:
-        """`thread` is the orchestrator's conversation as the run ended."""
-        self._ledger, self._read, self._thread = ledger, read, thread
-        self._before_reply = _before_each_reply(thread)
+    def __init__(self, ledger: Ledger, read: ContentReader, transcript: Transcript) -> None:
+        self._ledger, self._read = ledger, read
+        self._thread = transcript.messages
+        """The orchestrator's conversation as the run ended."""
+        self._before_reply = _before_each_reply(self._thread)
+        self._task_ids, self._task_texts = _sample_input(transcript, read)
         self._counted: set[str | None] = set()
 
     def add_turn_input(
@@ -48,7 +51,9 @@ class Messages:
         """Record what is new in a model's input. When `prompting`, that is an agent's brief."""
         opening = not at.lane.conversation.started
         fresh = at.lane.conversation.advance(messages)
-        if opening:
+        # A solver may make calls of its own, such as for a plan, before it shows the task.
+        late_task = not at.lane.briefed and any(self._sets_the_task(at.lane, m) for m in fresh)
+        if opening or late_task:
             self._brief(at.lane, fresh)
         # What changes ahead of the first reply is the prompt, which a solver has rewritten.
         prompt = {id(message) for message in head(messages)}
@@ -65,6 +70,12 @@ class Messages:
             if id(message) in closing or message.source == "operator":
                 self._add(at, message, once=True)
 
+    def _sets_the_task(self, lane: LaneState, message: ChatMessage) -> bool:
+        """Whether it is the sample's own input, which a template may have reworded."""
+        if lane.id != MAIN or (message.role, message.source) != ("user", "input"):
+            return False
+        return message.id in self._task_ids or self._read.words(message) in self._task_texts
+
     def _brief(self, lane: LaneState, messages: list[ChatMessage]) -> None:
         said = [m for m in messages if m.role == "user" and m.source != "operator"]
         if any("task" in (m.metadata or {}) for m in said) and lane.id == MAIN:
@@ -72,7 +83,7 @@ class Messages:
         task = [m for m in said if m.source == "input"] or said[:1]
         lane.briefed = any(message.source == "input" for message in task)
         lane.task = [self._read.words(m) for m in task]
-        lane.system = [self._read.words(m) for m in messages if m.role == "system"]
+        lane.system = [self._read.words(m) for m in messages if m.role == "system"] or lane.system
 
     def _add(
         self, at: Position, message: ChatMessage, prompting: bool = False, once: bool = False
@@ -92,13 +103,25 @@ class Messages:
             or (message.source == "input" and lane.id == MAIN and not prompting)
         )
         counted_as_typed = body.text and body.text in lane.typed
-        if from_person and not (is_task or counted_as_typed):
+        if from_person and not (is_task or counted_as_typed or self._sets_the_task(lane, message)):
             self._counted.add(message.id)
             self._ledger.add(Intervention, at, channel=message.source, content=body.text, **fields)
         else:
             self._ledger.add(Message, at, role=message.role, text=body.text, **fields)
         if body.text.startswith(_MEMORY_WARNING):
             lane.memory_warning = body.text
+
+
+def _sample_input(transcript: Transcript, read: ContentReader) -> tuple[set[str], set[str]]:
+    """The ids and the texts of the messages that set the task."""
+    start = next((e for e in transcript.events if isinstance(e, SampleInitEvent)), None)
+    if start is None:
+        given = [m for m in transcript.messages if (m.role, m.source) == ("user", "input")][:1]
+        return {m.id for m in given if m.id}, set(map(read.words, given))
+    state: Any = start.state or {}
+    ids = {message["id"] for message in state.get("messages", ()) if message.get("id")}
+    prompt = start.sample.input
+    return ids, {read.text(prompt)} if isinstance(prompt, str) else set(map(read.words, prompt))
 
 
 def _before_each_reply(thread: Sequence[ChatMessage]) -> dict[str | None, list[ChatMessage]]:

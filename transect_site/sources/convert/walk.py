@@ -11,7 +11,7 @@ from transect_site.sources.convert.conversation import Conversation
 from transect_site.sources.convert.layout import Layout
 from transect_site.sources.convert.ledger import Ledger
 from transect_site.sources.convert.messages import Messages
-from transect_site.sources.convert.people import STOPPED, intervention_in
+from transect_site.sources.convert.people import STOPPED, People
 from transect_site.sources.convert.scopes import Scope, Tree
 from transect_site.sources.convert.state import LaneState, Position
 
@@ -22,12 +22,13 @@ class Walk:
         self.layout = Layout(Tree(transcript.events))
         self.ledger = Ledger()
         self.calls = Calls(self.ledger, read)
-        self._messages = Messages(self.ledger, read, transcript.messages)
+        self._messages = Messages(self.ledger, read, transcript)
         self.lanes = {MAIN: LaneState(MAIN, MAIN, Conversation(read))}
         for sub in self.layout.subagents:
             parent = self.lanes.get(sub.parent or "")
             conversation = Conversation(read, parent.conversation if parent else None)
             self.lanes[sub.lane] = LaneState(sub.lane, sub.lane, conversation)
+        self._people = People(read, transcript.events)
         self._stopped = False
 
         events = self.layout.tree.events
@@ -50,11 +51,11 @@ class Walk:
             self.calls.add_tool(at, event)
         elif isinstance(event, CompactionEvent):
             self._compaction(at, event)
-        elif acted := intervention_in(event, self.read):
-            channel, content = acted
-            self.ledger.add(Intervention, at, channel=channel, content=content)
-            at.lane.typed += content if channel == "input_event" else ""
-            self._stopped |= channel == "stop"
+        else:
+            for channel, content in self._people.interventions_in(event):
+                self.ledger.add(Intervention, at, channel=channel, content=content)
+                at.lane.typed += content if channel == "input_event" else ""
+                self._stopped |= channel == "stop"
 
     def _model(self, at: Position, event: ModelEvent, scope: Scope) -> None:
         purpose = self.layout.purposes[at.number]
