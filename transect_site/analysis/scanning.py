@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+from dotenv import find_dotenv, load_dotenv
 from inspect_scout import (
     HEAVY_COLUMNS,
     ScanJob,
@@ -69,11 +70,12 @@ class _Reader(TranscriptsReader):
 
 
 class _Runs(Transcripts):
-    def __init__(self, reader: _Reader) -> None:
+    def __init__(self, reader: _Reader, on_start: Callable[[], None]) -> None:
         super().__init__()
-        self._reader = reader
+        self._reader, self._on_start = reader, on_start
 
     def reader(self, snapshot: ScanTranscripts | None = None) -> TranscriptsReader:
+        self._on_start()
         return self._reader
 
     @staticmethod
@@ -96,11 +98,16 @@ def run_scan(
     name: str = "transect",
 ) -> Status:
     folder.mkdir(parents=True, exist_ok=True)
-    # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
-    with contextlib.chdir(folder), _interruptible():
+    folder = folder.resolve()
+    load_dotenv(find_dotenv(usecwd=True))
+    with contextlib.ExitStack() as elsewhere, _interruptible():
+        # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
+        # It has looked by the time that it asks for transcripts, and then we go back, since users'
+        # scanners may have relative paths.
+        elsewhere.enter_context(contextlib.chdir(folder))
         return scan(
             ScanJob(scanners=dict(scanners), name=name),
-            _Runs(_Reader(infos, read)),
+            _Runs(_Reader(infos, read), on_start=elsewhere.close),
             scans=str(folder),
             model=model or "none/none",
             max_transcripts=at_once,

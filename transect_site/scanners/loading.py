@@ -12,7 +12,15 @@ from transect_site.scanners.bench import BENCH
 from transect_site.sources.convert import to_run
 
 RUN_ALONE = TranscriptContent(messages=["tool", "assistant", "user", "system"], events="all")
-"""Everything, spelt so that our reader knows a loader of ours, and need not open the log for it."""
+"""What our own loaders ask for: everything, as they make a `Run` of it."""
+
+
+def wants_run_alone(content: TranscriptContent) -> bool:
+    """Whether a loader of ours is asking, for which the log need not be opened.
+
+    Scout passes on the very list that it was given. A user's scanner may have an equal one.
+    """
+    return content.messages is RUN_ALONE.messages
 
 
 class RunTranscript(Transcript):

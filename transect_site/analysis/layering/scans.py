@@ -2,6 +2,7 @@
 
 import json
 import re
+import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -18,7 +19,7 @@ from transect_site.layers.tables import as_frame, is_placed, places
 from transect_site.run import Placed, Run
 from transect_site.scanners.bench import BENCH, Bench
 from transect_site.scanners.cohort import ITEM, JUDGING
-from transect_site.scanners.loading import RUN_ALONE, RunTranscript
+from transect_site.scanners.loading import RunTranscript, wants_run_alone
 from transect_site.sources import whole
 from transect_site.text import clip
 
@@ -27,7 +28,8 @@ _COLUMNS = (
     *("input_ids", "message_references", "event_references"),
 )
 _RUNS_AT_ONCE = 2
-_OWN_LINE = re.compile(r'File "((?!.*(?:-packages|transect_site)\W)[^"]+)", line (\d+)')
+_LIBRARIES = rf"-packages|transect_site|{re.escape(sysconfig.get_path('stdlib'))}"
+_OWN_LINE = re.compile(rf'File "((?!.*(?:{_LIBRARIES})\W)[^"]+)", line (\d+)')
 
 Row = dict[str, Any]
 
@@ -81,7 +83,7 @@ def scan_layer(
     def read(transcript_id: str, content: TranscriptContent) -> Transcript:
         run = bench.run(transcript_id)
         assert run
-        if content.messages == RUN_ALONE.messages:
+        if wants_run_alone(content):
             return RunTranscript.of(run)
         transcript = whole.whole_transcript(from_log(transcript_id), content.timeline is not None)
         found[transcript_id].places = whole.places(transcript, run)
