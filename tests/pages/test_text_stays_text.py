@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from inspect_ai.model import ContentImage
 
-from support import Agent, cli, run_folders, soup, words, write_lines, write_log
+from support import Agent, cli, files_in, run_folders, soup, words, write_lines, write_log
 
 HOSTILE = (
     "<scratchpad> a < b && c </script><script>alert(1)</script> <img src=x onerror=alert(1)> "
@@ -35,7 +35,7 @@ def hostile(tmp_path_factory):
 
 
 def test_no_page_gains_markup_from_a_log(hostile):
-    for path in (hostile / "site").rglob("*.html"):
+    for path in files_in(hostile / "site", "**/*.html"):
         page = soup(path)
         assert not page.select("scratchpad, img, [onerror], .ts script"), path
         assert not [s for s in page.select("script") if "alert" in s.text], path

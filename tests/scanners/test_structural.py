@@ -10,7 +10,7 @@ from inspect_scout import scan_list, scan_results_df
 
 from transect_site import Spec
 
-from support import Agent, rows, run_folders, soup, usage, words
+from support import Agent, files_in, rows, run_folders, soup, usage, words
 
 MEASURES = ("context", "new_work", "billable", "turn_total")
 
@@ -131,7 +131,7 @@ def test_unscored_is_not_failure(analysed, project):
     assert "2 succeeded, 2 failed, 6 unscored" in words(
         soup(project / "site/families/demo/index.html")
     )
-    for path in (project / "site").rglob("*.json"):
+    for path in files_in(project / "site", "**/*.json"):
         json.loads(path.read_text(), parse_constant=pytest.fail)
 
 

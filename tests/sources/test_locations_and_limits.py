@@ -9,7 +9,7 @@ from moto.server import ThreadedMotoServer
 from transect_site import TransectError, load, transect
 from transect_site.limits import Limit, OverLimitError
 
-from support import Agent, cli, rows, snapshot, write_lines, write_log
+from support import Agent, cli, files_in, rows, snapshot, write_lines, write_log
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_sizes_past_a_limit_are_refused_by_name(tmp_path, project, monkeypatch):
     monkeypatch.setenv("TRANSECT_MAX_RUN_BYTES", "80000")
     monkeypatch.setenv("TRANSECT_MAX_LINE_BYTES", "4500")
     limits = {"line.jsonl": "LINE_BYTES", "deep.jsonl": "JSON_DEPTH"}
-    for log in sorted(tmp_path.glob("*.*")):
+    for log in files_in(tmp_path, "*.*"):
         with pytest.raises(
             TransectError, match=f"TRANSECT_MAX_{limits.get(log.name, 'RUN_BYTES')}"
         ):

@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from support import broken_links, run_folders, told
+from support import broken_links, files_in, run_folders, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -164,5 +164,5 @@ def test_a_mutant_gives_a_run_or_a_named_problem(logs, read_logs, project):
     assert results.transcript_info.format.value_counts().ge(MUTANTS / 4).sum() == 3
     assert len(run_folders(project)) == len(reported)
     assert broken_links(project / "site") == []
-    for path in (project / "site").rglob("*.json"):
+    for path in files_in(project / "site", "**/*.json"):
         json.loads(path.read_text(encoding="utf-8"), parse_constant=pytest.fail)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from transect_site import load, render
+from transect_site.store.disk import FORMAT
 
 from faults import exit_code, start
 from judges import spelling
@@ -23,8 +24,8 @@ def test_no_kill_or_full_disk_loses_anything(tmp_path, project):
     remote, draw, at = tmp_path / "remote.git", random.Random(0), ("--project", project)
     git(tmp_path, "init", "--bare", remote)
     first, second = (write_log(tmp_path / f"{n}.eval", spelling("AB").sample(id=n)) for n in "ab")
-    cli("report", first, "--judge=rules", *at)
-    cli("release", "1", *at)
+    assert cli("report", first, "--judge=rules", *at).exit_code == 0
+    assert cli("release", "1", *at).exit_code == 0
     codes = set()
     # With each command is about how many changes to files it makes.
     for command, changes in (
@@ -37,11 +38,8 @@ def test_no_kill_or_full_disk_loses_anything(tmp_path, project):
             codes.add(exit_code(start(*command, *at, fault=fault, at=draw.randrange(changes))))
             assert rows(load(project).transcript_info, "sample_id")[0] == "a"
             assert whole(project / "site") or whole(project / ".site-old")
-            assert all(
-                whole(manifest.parent)
-                for manifest in project.glob("releases/*/manifest.json")
-                if manifest.parent.name != "latest"
-            )
+            assert whole(project / "releases/1")
+            assert whole(project / "releases/2") or not (project / "releases/2").exists()
         result = cli(*command, *at)
         assert result.exit_code == 0 or "version-exists" in result.output, result.output
     assert {-signal.SIGKILL, 1} <= codes <= {-signal.SIGKILL, 0, 1}
@@ -86,12 +84,10 @@ def test_a_file_that_someone_put_in_the_site_is_never_deleted(analysed, project)
     assert (project / "site/CNAME").read_text() == "example.org"
 
 
-@pytest.mark.parametrize(
-    "archive", sorted(Path(__file__).parent.glob("format-*.zip")), ids=lambda p: p.stem
-)
-def test_a_store_of_every_format_opens_whole(archive, project):
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_store_of_every_format_opens_whole(number, project):
     """These stores are never made again. A new format adds one, and migrates the others."""
-    with zipfile.ZipFile(archive) as files:
+    with zipfile.ZipFile(Path(__file__).with_name(f"format-{number}.zip")) as files:
         files.extractall(project)
     results = load(project)
     assert rows(results.phases, "phase", "turn_start", "turn_end") == [("A", 0, 1), ("B", 2, 3)]
