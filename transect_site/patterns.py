@@ -1,5 +1,6 @@
 """Regular expressions that users write, which must never hang a command."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,15 +11,18 @@ from transect_site.problems import Code, TransectError
 _SECONDS = 2.0
 _CHARACTERS_A_SECOND = 1_000_000
 """A long text gets more time. An ordinary pattern is tens of times faster than this."""
+_SECONDS_A_TEXT = 0.05
+"""Time beyond this adds up from text to text, so a pattern that is always slow is stopped too."""
 
 
 class UserPattern:
-    """A pattern that stops the command, and is named, when it takes too long over one text."""
+    """A pattern that stops the command, and is named, when it takes too long."""
 
     def __init__(self, pattern: str, place: str, flags: int = 0) -> None:
         """`place` says where the user wrote it. Raises `regex.error` if it is not valid."""
         self._compiled, self._place = regex.compile(pattern, flags), place
         self.groupindex = self._compiled.groupindex
+        self._seconds_left = _SECONDS
 
     def search(self, text: str) -> regex.Match[str] | None:
         with self._time_limit(text) as seconds:
@@ -34,9 +38,11 @@ class UserPattern:
 
     @contextmanager
     def _time_limit(self, text: str) -> Iterator[float]:
-        seconds = _SECONDS + len(text) / _CHARACTERS_A_SECOND
+        seconds = self._seconds_left + _SECONDS_A_TEXT + len(text) / _CHARACTERS_A_SECOND
+        started = time.thread_time()
         try:
             yield seconds
         except TimeoutError:
-            detail = f"It took more than {seconds:.0f} seconds over {len(text):,} characters."
+            detail = f"It ran out of time on a text of {len(text):,} characters."
             raise TransectError(Code.PATTERN_SLOW, self._place, detail) from None
+        self._seconds_left = min(max(seconds - (time.thread_time() - started), 0), _SECONDS)

@@ -1,10 +1,10 @@
 """Settings, as typed objects: the command line and the Python API both fill these."""
 
-import re
 from collections.abc import Iterable
 from itertools import chain, count
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import regex
 from pydantic import (
     Field,
     JsonValue,
@@ -290,8 +290,8 @@ class SiteSettings(Settings):
         patterns = [str(p) for p in ([given] if isinstance(given, str) else given) if p != ""]
         for number, pattern in enumerate(patterns, start=1):
             try:
-                re.compile(pattern)
-            except re.error as error:
+                regex.compile(pattern)
+            except regex.error as error:
                 raise ValueError(f"Pattern {number} is not a regular expression: {error}") from None
         return tuple(dict.fromkeys(patterns))
 

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 
 from transect_site import Spec, load_spec
 
 from judges import Judge
-from support import Agent, rows, run_folders, soup, words
+from support import Agent, cli, rows, run_folders, soup, words, write_log
 
 SPEC = Spec(
     phases=[
@@ -108,3 +110,38 @@ def test_every_bundled_category_has_a_definition_and_a_rule(name):
     spec = load_spec(name)
     assert spec.phases
     assert all(c.description and c.match for c in (*spec.phases, *spec.subagent_labels))
+
+
+def judge_by_file(tmp_path, spec, *samples):
+    (tmp_path / "spec.yaml").write_text(spec)
+    log = write_log(tmp_path / "log.eval", *samples)
+    at = "--project", tmp_path / "project"
+    return cli("analyze", log, "--spec", tmp_path / "spec.yaml", "--judge=rules", *at)
+
+
+def test_a_slow_pattern_is_named_with_its_line(tmp_path):
+    spec = "phases:\n- label: Asking\n  match:\n  - text: '^(\\w+\\s*)+\\?$'\n  - text: '^(a|aa)+$'"
+    result = judge_by_file(tmp_path, spec, Agent().says("a" * 70 + "!?"))
+    assert result.exit_code == 1
+    assert re.search(r"pattern-slow.*spec.yaml, line [45], rule [12] of Asking", result.output)
+
+
+def test_a_rule_that_matches_nothing_in_the_family_is_named(tmp_path):
+    spec = """phases:
+    - {label: Shell, match: {tool: bash}}
+    - {label: Outranked, match: {tool: 'b.*'}}
+    - {label: Rare, match: {tool: python}}
+    - {label: Typo, match: {tool: bsah}}
+subagent_labels:
+    - {label: Critic, match: {text: criticise}}
+"""
+    samples = Agent().uses("bash").sample(1), Agent().uses("python").sample(2)
+    for _ in range(2):
+        result = judge_by_file(tmp_path, spec, *samples)
+        assert re.findall(r"line (\d): Rule 1 of (\w+) matches no", result.output) == [
+            ("5", "Typo")
+        ]
+    bundled = cli(
+        "analyze", tmp_path / "log.eval", "--judge=rules", "--project", tmp_path / "other"
+    )
+    assert (bundled.exit_code, "rule-unmatched" in bundled.output) == (0, False)

@@ -9,9 +9,9 @@ from inspect_ai.model import ChatMessageAssistant, ChatMessageTool, ChatMessageU
 from inspect_ai.tool import ToolCall
 from inspect_scout import Transcript, grep_scanner, transcripts_db, transcripts_from
 
-from transect_site import Layer, transect
+from transect_site import Layer, load, transect
 
-from support import Agent, rows, snapshot, write_log
+from support import Agent, cli, rows, snapshot, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:fetch_arrow_table")
 
@@ -149,3 +149,21 @@ def test_a_layer_reads_the_database_from_inside_scouts_loop(read, tmp_path):
     layer = Layer("found", grep_scanner("Two"))
     results = read(insert(tmp_path / "db", [chat("t")]), extra_layers=[layer])
     assert rows(results.layer_frames["found"], "turn", "value") == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("commands", "kept"),
+    [
+        ([["log", "db"]], "inspect"),
+        ([["log"], ["db"]], "inspect"),
+        ([["db"], ["log", "db"]], "scout"),
+    ],
+)
+def test_a_log_and_its_import_count_once(tmp_path, project, commands, kept):
+    samples = Agent().says().sample(1, uuid="one"), Agent().says().sample(2)
+    log = write_log(tmp_path / "log.eval", *samples)
+    given = {"log": log, "db": insert(tmp_path / "db", transcripts_from(str(log)))}
+    for names in commands * 2:
+        cli("analyze", *(given[name] for name in names), "--project", project)
+    results = load(project)
+    assert rows(results.transcript_info, "sample_id", "format") == [("1", kept), ("2", kept)]

@@ -15,6 +15,7 @@ from transect_site.frames.tables import Identity, Tables
 from transect_site.judging.estimate import Cost
 from transect_site.judging.judges import Judges
 from transect_site.judging.replies import Replies
+from transect_site.judging.rules import rule_matches
 from transect_site.names import digest
 from transect_site.problems import Code, Problem
 from transect_site.run import Run
@@ -25,6 +26,7 @@ from transect_site.scanners.judged import check_can_judge, costs, judged_scanner
 from transect_site.scanners.token_timeline import token_timeline
 from transect_site.settings import RULES, JudgeSettings
 from transect_site.spec import Spec
+from transect_site.spec.matches import RuleMatches
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry
 from transect_site.text import count
@@ -44,6 +46,7 @@ class _Waiting:
     job: Job
     info: TranscriptInfo
     problems: list[Problem]
+    rule_matches: RuleMatches
 
 
 class Batch:
@@ -70,7 +73,9 @@ class Batch:
 
     def add(self, job: Job, run: Run) -> None:
         info = info_of(run, job.entry.source.path)
-        self._waiting[run.transcript_id] = _Waiting(job, info, _run_problems(job, run))
+        by_rules = self._judges and any(m.is_rules for m in self._judges.settings.members)
+        matches = rule_matches(run, self._spec) if by_rules else {}
+        self._waiting[run.transcript_id] = _Waiting(job, info, _run_problems(job, run), matches)
         self._generations[run.transcript_id] = job.entry.generation
         if self._judges:
             self.costs += costs(run, self._spec, self._judges)
@@ -176,5 +181,6 @@ def _analysis(waiting: _Waiting, scanned: Scanned) -> Analysis:
         scan=scanned.scan,
         scanners=scanned.scanners,
         tables=scanned.tables,
+        rule_matches=waiting.rule_matches,
         problems=tuple(problems),
     )

@@ -1,10 +1,11 @@
 """Deciding, for each chosen run, its family, Spec and judges, and the keys of its results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import version
+from pathlib import Path
 
 from transect_site.analysis.intake import Intake
+from transect_site.files import sha256_of
 from transect_site.names import digest, family_slug
 from transect_site.problems import Code, Problem
 from transect_site.settings import AnalysisSettings
@@ -15,6 +16,15 @@ from transect_site.store.disk import Store
 from transect_site.store.records import Catalog, Entry, Source
 from transect_site.text import well_formed
 
+_PACKAGE = Path(__file__).parents[1]
+_CODE_BEHIND_NUMBERS = (
+    "run.py",
+    "sources/**/*.py",
+    "scanners/**/*.py",
+    "frames/*.py",
+    "judging/*.py",
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -24,24 +34,34 @@ class Job:
     """What the catalog will say of the run, but for the id that only reading it reveals."""
     known: Entry | None
     problem: Problem | None = None
+    renews: bool = False
+    """Whether it is measured anew with no judge, to take over the known run's labels."""
+
+
+@cache
+def code_version() -> str:
+    """Identifies the code that reads and measures runs, so that a correction reaches old stores.
+
+    A version number would do the same only if nobody ever forgot to raise it.
+    """
+    files = (file for pattern in _CODE_BEHIND_NUMBERS for file in _PACKAGE.glob(pattern))
+    return digest(sorted(map(sha256_of, files)))
 
 
 def plan(
     chosen: list[Found], settings: AnalysisSettings, intake: Intake, store: Store, catalog: Catalog
 ) -> list[Job]:
     stored_spec, general = cache(store.spec), load_spec("general")
-    release = version("transect-site")
     knowns = (catalog.runs.get(found.run.slug) for found in chosen)
     fresh = 1 + max((known.last_generation for known in knowns if known), default=0)
     jobs = []
     for found in chosen:
         known = catalog.runs.get(found.run.slug)
         spec = settings.spec or (stored_spec(known.spec) if known else general)
-        spec, problem = scrambled(spec) if settings.scramble else spec, None
-        entry = _entry(found, intake.source_of(found.log), spec, known, settings, release, fresh)
-        if known and not settings.judging:
-            entry, problem = _leave_judgements(entry, known, spec)
-        jobs.append(Job(found, spec, entry, known, problem))
+        spec = scrambled(spec) if settings.scramble else spec
+        entry = _entry(found, intake.source_of(found.log), spec, known, settings, fresh)
+        job = Job(found, spec, entry, known)
+        jobs.append(_leaving_judgements(job, known) if known and not settings.judging else job)
     return jobs
 
 
@@ -51,7 +71,6 @@ def _entry(
     spec: Spec,
     known: Entry | None,
     settings: AnalysisSettings,
-    release: str,
     fresh: int,
 ) -> Entry:
     run = found.run
@@ -73,7 +92,9 @@ def _entry(
             selection=settings.selection,
             judged_under=known.judged_under if known else (),
             recency=run.recency,
-            text=digest(run.fingerprint, release),
+            text=digest(run.fingerprint, code_version()),
+            code=code_version(),
+            native_id=run.native_id,
             spec=spec.hash,
             analysis="",
             judging=settings.judging,
@@ -91,25 +112,17 @@ def _keyed(entry: Entry) -> Entry:
     return entry.model_copy(update={"analysis": digest(entry.text, entry.spec, judged)})
 
 
-def _leave_judgements(entry: Entry, known: Entry, spec: Spec) -> tuple[Entry, Problem | None]:
+def _leaving_judgements(job: Job, known: Entry) -> Job:
     """With no judge named, a run's judgements stay, and no model is called to renew them."""
+    entry = job.entry
     if (entry.text, entry.spec) == (known.text, known.spec):
-        return entry.model_copy(
-            update={
-                "analysis": known.analysis,
-                "selection": known.selection,
-                "judging": known.judging,
-            }
-        ), None
+        same = {"analysis": known.analysis, "selection": known.selection, "judging": known.judging}
+        return replace(job, entry=entry.model_copy(update=same))
     if known.judging is None:
-        return entry, None
-    if not known.judging.models and spec.has_rules:
-        return _keyed(entry.model_copy(update={"judging": known.judging})), None
+        return job
+    if not known.judging.models and job.spec.has_rules:
+        return replace(job, entry=_keyed(entry.model_copy(update={"judging": known.judging})))
     if entry.spec == known.spec:
-        family = entry.model_dump(include={"family", "family_name"})
-        detail = "Its log, or this program's version, has changed since it was judged."
-        return known.model_copy(update=family), Problem.of(
-            Code.JUDGEMENTS_KEPT, entry.place, detail
-        )
+        return replace(job, renews=True)
     detail = "It was judged under another Spec."
-    return entry, Problem.of(Code.JUDGEMENTS_SET_ASIDE, entry.place, detail)
+    return replace(job, problem=Problem.of(Code.JUDGEMENTS_SET_ASIDE, entry.place, detail))

@@ -10,10 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from transect_site.analysis.batch import Batch
+from transect_site.analysis.duplicates import repeated_by_import
 from transect_site.analysis.intake import Intake
 from transect_site.analysis.jobs import Job, plan
 from transect_site.analysis.layering import Layering
 from transect_site.analysis.reading import read_runs, store_runs
+from transect_site.analysis.renewal import with_earlier_judgements, with_earlier_layers
 from transect_site.analysis.variants import with_analyses
 from transect_site.collector import rarely_collecting
 from transect_site.judging.estimate import Cost, summed
@@ -23,6 +25,7 @@ from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import Found, select
+from transect_site.spec.matches import unmatched_rules
 from transect_site.spec.scramble import leaks, unscrambled
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry
@@ -140,6 +143,10 @@ class _Work:
 
     def _plan(self, chosen: list[Found]) -> None:
         batches: dict[object, Batch] = {}
+        copies, self._repeated = repeated_by_import(chosen, self.catalog)
+        for found in filter(copies.__contains__, chosen):
+            self.intake.leave_out(found, "copy")
+        chosen = [found for found in chosen if found not in copies]
         for job in plan(chosen, self.settings, self.intake, self.store, self.catalog):
             entry = job.entry
             if job.known and job.known.recency > entry.recency:
@@ -215,34 +222,61 @@ class _Work:
         self.problems += self.layering.problems
 
     def _show(self, job: Job, analysis: Analysis) -> None:
+        known = job.known
+        if known and job.renews and not self.settings.dry_run:
+            if renewed := with_earlier_judgements(self.store, known, analysis):
+                self.store.save_analysis(analysis := renewed)
+            elif known.source.sha256 == job.entry.source.sha256 and known.code != job.entry.code:
+                # Its old numbers are wrong, which is worse than having no labels.
+                detail = "This version reads other turns in its log than those that were judged."
+                self.problems.append(Problem.of(Code.JUDGEMENTS_SET_ASIDE, known.place, detail))
+            else:
+                family = job.entry.model_dump(include={"family", "family_name"})
+                self.shown[job] = known.model_copy(update=family)
+                detail = "Its log has changed since it was judged."
+                self.problems.append(Problem.of(Code.JUDGEMENTS_KEPT, known.place, detail))
+                return
         judged_under = [*job.entry.judged_under, *([analysis.spec] if analysis.judging else [])]
         facts = {
             "transcript_id": analysis.identity.transcript_id,
             "model": analysis.tables.info.model,
             "analysis": analysis.id,
+            "judging": job.entry.judging or analysis.judging,
+            "rule_matches": analysis.rule_matches,
             "judged_under": tuple(dict.fromkeys(judged_under)),
         }
         self.shown[job] = job.entry.model_copy(update=facts)
+        if known:
+            self.shown[job] = with_earlier_layers(self.store, known, self.shown[job])
         self.problems += [job.problem] if job.problem else []
-        if job.known and job.known.recency < job.entry.recency:
-            self.intake.supersede(job.known)
+        if known and known.recency < job.entry.recency:
+            self.intake.supersede(known)
 
     def commit(self) -> None:
         runs = self.catalog.runs | {entry.slug: entry for entry in self.shown.values()}
+        runs = {slug: entry for slug, entry in runs.items() if slug not in self._repeated}
         logs = self.intake.records(self.catalog.logs)
         rubrics = dict(self.catalog.rubrics)
+        put_to_use = {
+            (entry.family, entry.spec)
+            for job, entry in self.shown.items()
+            if not job.known or (job.known.family, job.known.spec) != (entry.family, entry.spec)
+        }
         for family, key in dict.fromkeys((e.family, e.spec) for e in self.shown.values()):
             earlier, spec = rubrics.get(family, ()), self.store.spec(key)
-            if key not in earlier:
-                rubrics[family] = (*earlier, key)
-                if any(spec.revises_silently(self.store.spec(old)) for old in earlier):
-                    detail = (
-                        f"Its rubric changed, but its version is still {spec.version or 'unset'}."
-                    )
-                    self.problems.append(
-                        Problem.of(Code.RUBRIC_UNVERSIONED, f"family {family}", detail)
-                    )
+            if key not in earlier or (family, key) in put_to_use:
+                rubrics[family] = (*(old for old in earlier if old != key), key)
+            revised = (spec.revises_silently(self.store.spec(old)) for old in earlier)
+            if key not in earlier and any(revised):
+                detail = f"Its rubric changed, but its version is still {spec.version or 'unset'}."
+                self.problems.append(
+                    Problem.of(Code.RUBRIC_UNVERSIONED, f"family {family}", detail)
+                )
         self._save(runs=runs, logs=logs, rubrics=rubrics)
+        specs = {(job.entry.family, job.entry.spec): job.spec for job in self.shown}
+        for (family, key), spec in specs.items():
+            alike = (e.rule_matches for e in runs.values() if (e.family, e.spec) == (family, key))
+            self.problems += unmatched_rules(spec, family, alike)
 
     def commit_diagnostic(self) -> None:
         """All that changes for a run is that a request for fresh judgements is used up."""
@@ -256,8 +290,9 @@ class _Work:
         self._save(runs=runs)
 
     def _save(self, **changes: object) -> None:
-        variants = with_analyses(self.catalog.variants, self.shown.values(), self.settings.fresh)
-        self.catalog = self.catalog.model_copy(update={**changes, "variants": variants})
+        catalog = self.catalog.model_copy(update=changes)
+        variants = with_analyses(catalog, self.shown.values(), self.settings.fresh)
+        self.catalog = catalog.model_copy(update={"variants": variants})
         self.store.save_catalog(self.catalog)
 
     def summary(self, costs: list[Cost]) -> Summary:

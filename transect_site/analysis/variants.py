@@ -1,17 +1,18 @@
 """Numbering the ways in which runs have been judged, so that any two can be compared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from transect_site.store.assessments import Variant
-from transect_site.store.records import Entry
+from transect_site.store.records import Catalog, Entry
 
 
-def with_analyses(
-    variants: Sequence[Variant], entries: Iterable[Entry], fresh: bool
-) -> tuple[Variant, ...]:
+def with_analyses(catalog: Catalog, entries: Iterable[Entry], fresh: bool) -> tuple[Variant, ...]:
     """Add each entry's analysis to the variant that it belongs to, unless one has it already."""
     found = [
-        variant.model_copy(update={"analyses": dict(variant.analyses)}) for variant in variants
+        variant.model_copy(
+            update={"analyses": {k: v for k, v in variant.analyses.items() if k in catalog.runs}}
+        )
+        for variant in catalog.variants
     ]
     for entry in entries:
         if entry.judging is None or any(

@@ -1,9 +1,10 @@
 """The paper's four token measures."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from transect_site.frames.structural import MEASURES, Measures
+from transect_site.names import MAIN
 from transect_site.run import Call, Run
 
 
@@ -45,6 +46,26 @@ def _measure(call: Call, previous_context: int) -> Measures:
         billable=given + output + written,
         turn_total=sent + output,
     )
+
+
+def phase_tokens(run: Run) -> Callable[[int, int], dict[str, int | None]]:
+    """Make a function from a phase's first and last turn to its two columns of tokens."""
+    lanes: dict[str, list[int | None]] = defaultdict(list)
+    for call, measures in measured(run):
+        if call.kind == "agent":
+            lanes[call.lane].append(measures.new_work)
+    delegated: dict[int | None, list[int | None]] = defaultdict(list)
+    for lane in run.subagents:
+        delegated[lane.spawn_turn].append(total(lanes[lane.id]))
+
+    def tokens(first: int, last: int) -> dict[str, int | None]:
+        launched = [spent for turn in range(first, last + 1) for spent in delegated[turn]]
+        return {
+            "new_work_tokens": total(lanes[MAIN][first : last + 1]),
+            "delegated_new_work_tokens": total(launched) if launched else 0,
+        }
+
+    return tokens
 
 
 def total(values: Iterable[int | None]) -> int | None:

@@ -4,16 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
-from transect_site.run import ToolUse
+import regex
+
+from transect_site.judging.digests import tools_of
+from transect_site.names import MAIN
+from transect_site.patterns import UserPattern
+from transect_site.run import Run, ToolUse
 from transect_site.settings import RULES, RULES_ON_TEXT, RULES_ON_TOOLS
-from transect_site.spec import Rule
-from transect_site.spec.vocabulary import Vocabulary
+from transect_site.spec import Rule, Spec
+from transect_site.spec.matches import RuleMatches
+from transect_site.spec.model import TextInFile
+from transect_site.spec.vocabulary import Vocabulary, vocabularies
 from transect_site.text import as_text, clip
 
 ARGUMENT_CHARS = 2_000
 
-_FLAGS = re.IGNORECASE | re.MULTILINE
+_FLAGS = regex.IGNORECASE | regex.MULTILINE
 
 
 @dataclass(frozen=True)
@@ -38,52 +46,84 @@ class Evidence:
         ]
 
 
-def _reads_tools(rule: Rule) -> bool:
-    return bool(rule.tool or rule.arguments)
+class _Matcher:
+    """One rule, ready to try."""
+
+    def __init__(self, label: str, number: int, rule: Rule) -> None:
+        self.label, self.number, self.priority = label, number, rule.priority
+        self.reads_tools, self.reads_text = bool(rule.tool or rule.arguments), bool(rule.text)
+        self._tool, self._arguments, self._text = (
+            UserPattern(pattern, self._place(pattern), _FLAGS) if pattern else None
+            for pattern in (rule.tool, rule.arguments, rule.text)
+        )
+
+    def _place(self, pattern: str) -> str:
+        name = f"rule {self.number} of {self.label}"
+        return f"{pattern.place}, {name}" if isinstance(pattern, TextInFile) else name
+
+    def match(self, evidence: Evidence) -> str | None:
+        """Say what the rule matched, if all its patterns do."""
+        found = []
+        if self.reads_tools:
+            calls = (self._match_call(*call) for call in evidence.calls)
+            found.append(next(filter(None, calls), None))
+        if self._text:
+            said = self._text.search(evidence.text)
+            found.append(f"the words {_quoted(said)}" if said else None)
+        return " and ".join(map(str, found)) if all(found) else None
+
+    def _match_call(self, name: str, arguments: str) -> str | None:
+        if self._tool and not self._tool.fullmatch(name):
+            return None
+        if not self._arguments:
+            return f"the tool {name}"
+        given = self._arguments.search(arguments)
+        return f"{_quoted(given)} in a call of {name}" if given else None
 
 
 class RuleJudge:
     def __init__(self, name: str, vocabulary: Vocabulary) -> None:
         self._fallback = vocabulary.fallback if name == RULES else None
         rules = [
-            (category.label, number, rule)
-            for category in vocabulary.categories
-            for number, rule in enumerate(category.match, start=1)
-            if not (name == RULES_ON_TOOLS and rule.text)
-            and not (name == RULES_ON_TEXT and _reads_tools(rule))
+            rule
+            for rule in starmap(_Matcher, vocabulary.rules)
+            if not (name == RULES_ON_TOOLS and rule.reads_text)
+            and not (name == RULES_ON_TEXT and rule.reads_tools)
         ]
         # By priority, then what was done before what was said, then in the Spec's order.
-        self._rules = sorted(rules, key=lambda r: (-r[2].priority, not _reads_tools(r[2])))
+        self._rules = sorted(rules, key=lambda rule: (-rule.priority, not rule.reads_tools))
 
     def decide(self, evidence: Evidence) -> tuple[str | None, str]:
         """Return a label and the reason for it. The label is None for an abstention."""
-        for label, number, rule in self._rules:
-            if found := _match(rule, evidence):
-                return label, f"Rule {number} of {label} matched {found}."
+        for rule in self._rules:
+            if found := rule.match(evidence):
+                return rule.label, f"Rule {rule.number} of {rule.label} matched {found}."
         return self._fallback, "No rule matched."
 
 
-def _match(rule: Rule, evidence: Evidence) -> str | None:
-    """Say what a rule matched, if all its patterns do."""
-    found = []
-    if _reads_tools(rule):
-        found.append(next(filter(None, (_call(rule, *call) for call in evidence.calls)), None))
-    if rule.text:
-        said = re.search(rule.text, evidence.text, _FLAGS)
-        found.append(said and f"the words {_quoted(said)}")
-    return " and ".join(map(str, found)) if all(found) else None
+def rule_matches(run: Run, spec: Spec) -> RuleMatches:
+    """Find the rules that match anything in a run, even where another rule would win."""
+    turns = run.lane_turns[MAIN]
+    units = {
+        "phases": [Evidence(turn.text.strip() or turn.reasoning, turn.tools) for turn in turns],
+        "subagents": [
+            Evidence(lane.task, [ToolUse(name=lane.name, arguments={}), *tools_of(run, lane)])
+            for lane in run.subagents
+            if lane.task
+        ],
+    }
+    return {
+        surface: tuple(
+            place
+            for place, rule in enumerate(starmap(_Matcher, vocabulary.rules))
+            if any(map(rule.match, units[surface]))
+        )
+        for surface, vocabulary in vocabularies(spec).items()
+        if units[surface]
+    }
 
 
-def _call(rule: Rule, name: str, arguments: str) -> str | None:
-    if rule.tool and not re.fullmatch(rule.tool, name, _FLAGS):
-        return None
-    if not rule.arguments:
-        return f"the tool {name}"
-    given = re.search(rule.arguments, arguments, _FLAGS)
-    return given and f"{_quoted(given)} in a call of {name}"
-
-
-def _quoted(match: re.Match[str]) -> str:
+def _quoted(match: regex.Match[str]) -> str:
     """Quote whole words, since part of a credential would escape redaction."""
     before = re.split(r"\s", match.string[max(match.start() - 200, 0) : match.start()])[-1]
     after = re.split(r"\s", match.string[match.end() : match.end() + 200])[0]

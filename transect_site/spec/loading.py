@@ -17,7 +17,7 @@ from transect_site.files import shipped
 from transect_site.limits import Limit, OverLimitError
 from transect_site.model import Model
 from transect_site.problems import Code, TransectError
-from transect_site.spec.model import Category, Outcome, Phase, Rule, Spec
+from transect_site.spec.model import Category, Outcome, Phase, Rule, Spec, TextInFile
 from transect_site.text import well_formed
 
 _SECTIONS: dict[object, type[Model]] = {
@@ -26,6 +26,7 @@ _SECTIONS: dict[object, type[Model]] = {
     "match": Rule,
     "outcome": Outcome,
 }
+_PATTERN_KEYS = ("tool", "arguments", "text")
 _EXPECTED = {
     "tuple_type": "a list, with a dash before each item",
     "model_type": "keys with values",
@@ -126,6 +127,9 @@ def _plain(node: yaml.Node, path: Path, typed: bool = False) -> Any:
             if name in values:
                 raise _invalid(place, f"The key `{name}` is given twice.")
             values[name] = _plain(value, path, typed or name == "extra")
+            if name in _PATTERN_KEYS and isinstance(values[name], str) and not typed:
+                values[name] = TextInFile(values[name])
+                values[name].place = f"{well_formed(path.name)}, line {key.start_mark.line + 1}"
         merged = values.pop("<<", {})
         for defaults in merged if isinstance(merged, list) else [merged]:
             values = {**defaults, **values} if isinstance(defaults, dict) else values

@@ -1,10 +1,10 @@
 """What a Spec may say, and the checks on it."""
 
-import re
 from collections import Counter
 from typing import Annotated, Any, Self
 from unicodedata import normalize
 
+import regex
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -12,6 +12,8 @@ from pydantic import (
     FiniteFloat,
     JsonValue,
     StringConstraints,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -28,12 +30,19 @@ def label_key(label: str) -> str:
     return " ".join(normalize("NFKC", label).casefold().replace("_", " ").split())
 
 
-def _compiles(pattern: str) -> str:
+class TextInFile(str):
+    """Text that knows its file and line, so that a later message can name them."""
+
+    place: str
+
+
+def _compiles(given: Any, as_text: ValidatorFunctionWrapHandler) -> str:
+    pattern: str = as_text(given)
     try:
-        re.compile(pattern)
-    except re.error as error:
+        regex.compile(pattern)
+    except regex.error as error:
         raise ValueError(f"this is not a regular expression: {error}") from None
-    return pattern
+    return given if isinstance(given, TextInFile) else pattern
 
 
 def _listed(value: Any) -> Any:
@@ -41,7 +50,7 @@ def _listed(value: Any) -> Any:
 
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Pattern = Annotated[str, StringConstraints(min_length=1), AfterValidator(_compiles)]
+Pattern = Annotated[str, StringConstraints(min_length=1), WrapValidator(_compiles)]
 Lines = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
@@ -75,6 +84,12 @@ class Rule(_Written):
         if not (self.tool or self.arguments or self.text):
             raise ValueError("a rule needs `tool`, `arguments` or `text`")
         return self
+
+    @property
+    def place(self) -> str | None:
+        """Its file and line, if it was loaded from a file."""
+        patterns = (self.tool, self.arguments, self.text)
+        return next((text.place for text in patterns if isinstance(text, TextInFile)), None)
 
 
 class Category(_Written):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from transect_site.spec.model import NONE_OF_THE_ABOVE, Category, Spec, label_key
+from transect_site.spec.model import NONE_OF_THE_ABOVE, Category, Rule, Spec, label_key
 
 _OPERATIONS = "operations"
 _ADDED_OPERATIONS = (
@@ -23,6 +23,15 @@ class Vocabulary:
     @property
     def labels(self) -> list[str]:
         return [category.label for category in self.categories]
+
+    @property
+    def rules(self) -> list[tuple[str, int, Rule]]:
+        """Every `match` rule, with its label and its number under that label."""
+        return [
+            (category.label, number, rule)
+            for category in self.categories
+            for number, rule in enumerate(category.match, start=1)
+        ]
 
     @property
     def fallback(self) -> str | None:

@@ -17,7 +17,7 @@ from transect_site.text import count, natural_key
 
 Reason = Literal["sample", "epoch", "copy", "superseded"]
 
-_JUDGED_SCANNERS = ("decision_phases", "subagent_classification")
+JUDGED_SCANNERS = ("decision_phases", "subagent_classification")
 
 _WORTH_A_NOTE: dict[Reason, tuple[Code, str]] = {
     "copy": (Code.RUN_REPEATED, "Another log holds the same {}."),
@@ -111,12 +111,14 @@ class Analysis(Model):
     scan: Scan
     scanners: tuple[ScannerRecord, ...]
     tables: Tables
+    rule_matches: dict[Verbatim, tuple[int, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
+    """The Spec's rules that matched anything, if rules were among the judges."""
     problems: tuple[Problem, ...] = ()
 
     @property
     def has_structure(self) -> bool:
         """Whether the structural scanners all finished, without which there can be no page."""
-        return all(s.error is None for s in self.scanners if s.name not in _JUDGED_SCANNERS)
+        return all(s.error is None for s in self.scanners if s.name not in JUDGED_SCANNERS)
 
 
 class LayerRef(Model):
@@ -145,6 +147,8 @@ class Entry(Model):
     """The family's name in URLs."""
     family_name: str
     transcript_id: Verbatim
+    native_id: Verbatim | None = None
+    """What a log and Scout's import of it have in common."""
     sample_id: str
     epoch: int
     model: str | None = None
@@ -153,7 +157,10 @@ class Entry(Model):
     text: Verbatim
     spec: Verbatim
     analysis: Verbatim
+    code: Verbatim | None = None
+    """Identifies the code that read and measured it."""
     judging: JudgeSettings | None = None
+    rule_matches: dict[Verbatim, tuple[int, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
     generation: int = 0
     selection: Selection = Selection()
     judged_under: tuple[Verbatim, ...] = ()

@@ -17,7 +17,7 @@ from transect_site.limits import Limit
 from transect_site.names import digest, run_slug
 from transect_site.sources.base import Candidate, Log, Reader
 from transect_site.sources.jsonl import Record
-from transect_site.sources.scout_db.rows import FORMAT, scores_of, to_transcript
+from transect_site.sources.scout_db.rows import FORMAT, native_id, scores_of, to_transcript
 
 _PARQUET = b"PAR1"
 _SCAN_FILES = ("_scan.json", "_summary.json", "_errors.jsonl")
@@ -72,6 +72,7 @@ def _candidate(row: Record) -> Candidate:
         fingerprint=hashlib.sha256(content).hexdigest(),
         recency=len(content),
         scores=scores_of(row),
+        native_id=native_id(row),
     )
 
 

@@ -32,6 +32,11 @@ def scores_of(row: Record) -> tuple[Score, ...]:
     return () if value is None else (read_score("score", value, explanation, success),)
 
 
+def native_id(row: Record) -> str | None:
+    """The `Candidate.native_id` of the log that a row was imported from."""
+    return str(row["transcript_id"]) if row.get("source_type") == _INSPECT else None
+
+
 def to_transcript(row: Record, run: Candidate) -> Transcript:
     sample, source = _content(row), row.get("source_type")
     events = sample.events
