@@ -3,7 +3,7 @@ import json
 import random
 import shutil
 from datetime import timedelta
-from itertools import count
+from itertools import count, permutations
 
 import pytest
 
@@ -11,11 +11,24 @@ from transect_site import transect
 from transect_site.sources.convert import to_run
 from transect_site.sources.discovery import open_log
 
-from support import START, rows, write_lines
+from support import SHARED, START, needs_shared, rows, write_lines
 
 SESSION = "0a1b2c3d-0000-4000-8000-000000000000"
 PIXEL = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
+ADVISED = (
+    {"type": "server_tool_use", "id": "s", "name": "advisor", "input": {}},
+    {"type": "advisor_tool_result", "content": {"type": "advisor_result", "text": "Use larch"}},
+)
+ITERATED = {
+    "input_tokens": 8100,
+    "output_tokens": 30,
+    "iterations": [
+        {"type": "message", "input_tokens": 4000, "output_tokens": 10},
+        {"type": "advisor_message", "model": "wise", "input_tokens": 4200, "output_tokens": 300},
+        {"type": "message", "input_tokens": 4100, "output_tokens": 20},
+    ],
+}
 numbers = count()
 
 
@@ -89,6 +102,35 @@ def codes(results):
 
 def run_of(results):
     return results.run(results.transcript_info.run[0])
+
+
+def chain(*lines, after=None):
+    parents = [after and after["uuid"], *(one["uuid"] for one in lines)]
+    return [{**one, "parentUuid": parent} for one, parent in zip(lines, parents, strict=False)]
+
+
+def having(lines, **fields):
+    return [{**one, **fields} for one in lines]
+
+
+def used(given, output=1, **more):
+    return {"input_tokens": given, "output_tokens": output, **more}
+
+
+def convert(path):
+    """Quicker than a whole analysis, for tests of the reader alone."""
+    log = open_log(path)
+    with log.open() as read:
+        return to_run(read(log.candidates[0]))
+
+
+def tools(run):
+    return [[(t.arguments.get("command"), t.result) for t in turn.tools] for turn in run.turns]
+
+
+@pytest.fixture
+def run_from(logs):
+    return lambda *lines: convert(write_lines(logs / f"{SESSION}.jsonl", *lines))
 
 
 @pytest.fixture
@@ -370,6 +412,9 @@ def test_an_odd_value_anywhere_does_not_cost_the_run(logs):
         *(queue("enqueue", "More"), queue("remove"), queued("More", origin={"kind": "human"})),
         line("system", subtype="compact_boundary", compactMetadata={"preTokens": 9}),
         *(user("Summary", isCompactSummary=True), reply("Done")),
+        *chain(user("Again"), reply(spawn("lost", "Dig"), *ADVISED, usage=ITERATED)),
+        result("lost", totalTokens=9, totalToolUseCount=2, status="completed"),
+        {**reply("Copied"), "forkedFrom": {"sessionId": "other", "messageUuid": "u"}},
     ]
     ids = ["main", "x", "a", *(one["uuid"] for one in lines[:8])]
     odd = [None, True, -1, 10**30, 1.5, "", "\ud800", "0001-01-01T00:00+23:00", [], [1], {}, *ids]
@@ -381,9 +426,436 @@ def test_an_odd_value_anywhere_does_not_cost_the_run(logs):
             return {k: mutated(v, chance) for k, v in value.items() if chance.random() > 0.02}
         return [mutated(v, chance) for v in value] if isinstance(value, list) else value
 
+    def mutated_lines(chance):
+        return [one for one in (mutated(one, chance) for one in lines) if isinstance(one, dict)]
+
     for seed in range(100):
         chance = random.Random(seed)
-        log = open_log(write_lines(logs / "s.jsonl", *(mutated(one, chance) for one in lines)))
-        with log.open() as read:
-            run = to_run(read(log.candidates[0]))
+        write_lines(logs / "other.jsonl", *having(mutated_lines(chance)[:9], sessionId="other"))
+        run = convert(write_lines(logs / "s.jsonl", *mutated_lines(chance)))
         assert json.loads(run.model_dump_json())["calls"], seed
+
+
+# Ids that are reused, and lines that are repeated
+
+
+@pytest.mark.parametrize("ids", ["xxxx", "axxb", "xaxb", "xyxy"])
+@pytest.mark.parametrize("requests", ["each", "one", "none"])
+@pytest.mark.parametrize("stops", [True, False])
+def test_responses_that_share_an_id_are_turns_of_their_own(run_from, ids, requests, stops):
+    lines = [user("Go")]
+    for n, name in enumerate(ids):
+        message = {"id": name, "usage": used(100 + n), "stop_reason": "tool_use" if stops else None}
+        request = {"each": f"r{n}", "one": "r", "none": None}[requests]
+        for part in ("a", "b"):
+            call = reply(use("call_0", command=f"{n}{part}"), **message)
+            lines += [{**call, "requestId": request}, result("call_0", f"did {n}{part}")]
+    run = run_from(*lines)
+    assert [turn.usage.input_tokens for turn in run.turns] == [100, 101, 102, 103]
+    assert tools(run) == [[(f"{n}{part}", f"did {n}{part}") for part in "ab"] for n in range(4)]
+
+
+@pytest.mark.parametrize("given", [0, 10])
+@pytest.mark.parametrize("stops", [True, False])
+def test_an_agent_that_polls_behind_a_gateway_has_a_turn_for_each_poll(run_from, given, stops):
+    same = {"id": "x", "usage": used(given), "stop_reason": "tool_use" if stops else None}
+    lines = [user("Wait")]
+    for _ in range(3):
+        lines += [reply(use("c", command="ls"), **same), result("c")]
+    lines += [reply("Done", **same), user("Sure?"), reply("Done", **same)]
+    for logged in (lines, having(lines, timestamp=START.isoformat())):
+        assert tools(run_from(*logged)) == [[("ls", "ok")]] * 3 + [[], []]
+
+
+def test_where_a_gateway_counts_no_input_the_output_tells_responses_apart(run_from):
+    lines = [user("Go")]
+    for call, output in (("a", 30), ("b", 30), ("c", 40)):
+        lines += [reply(use(call), id="x", usage=used(0, output)), result(call)]
+    run = run_from(*lines, reply("Done", id="x", usage=used(0, 5)))
+    assert [(len(t.tools), t.usage.output_tokens) for t in run.turns] == [(2, 30), (1, 40), (0, 5)]
+
+
+def test_an_inline_subagent_that_is_logged_again_under_new_uuids_counts_once(run_from):
+    history = [user("Go"), reply(spawn("one", "Dig")), *side(user("Dig"), reply("a"))]
+    again = [{**one, "uuid": f"new-{one['uuid']}"} for one in history]
+    run = run_from(*history, *again[:2], *side(*again[2:]))
+    assert [turn.lane for turn in run.turns] == ["main", "one-1"]
+
+
+def test_a_response_whose_input_is_corrected_at_its_end_is_one_turn(run_from):
+    run = run_from(
+        *(user("Go"), reply(use("a"), id="x", stop_reason=None, usage=used(90)), result("a")),
+        user("The skill's text", isMeta=True),
+        *(reply(use("b"), id="x", stop_reason="tool_use", usage=used(100)), result("b")),
+        reply("Done"),
+    )
+    assert [(len(turn.tools), turn.usage.input_tokens) for turn in run.turns] == [(2, 100), (0, 10)]
+
+
+def test_each_result_joins_its_own_call(run_from):
+    first, second = (reply(use("c", command=name), id="x") for name in ("first", "second"))
+    run = run_from(
+        *(user("Go"), reply(use("c", command="never answered")), user("Again")),
+        reply(use("c", command="one"), use("c", command="two")),
+        *(result("c", "1"), result("c", "2"), first, second),
+        {**result("c", "2nd"), "sourceToolAssistantUUID": second["uuid"]},
+        *(result("c", "1st"), reply(use("c", command="refused")), result("c", REFUSED, error=True)),
+    )
+    assert tools(run) == [
+        [("never answered", None)],
+        [("one", "1"), ("two", "2")],
+        [("first", "1st"), ("second", "2nd")],
+        [("refused", "")],
+    ]
+    assert [act.content for act in run.interventions] == ["Again", "reject Bash"]
+
+
+@pytest.mark.parametrize("renewed", [(), ("uuid",), ("timestamp",), ("uuid", "timestamp")])
+def test_history_that_is_logged_again_counts_once(run_from, renewed):
+    history = [
+        *(user("Go"), reply("Looking", use("a", command="a"), id="x"), result("a")),
+        *(reply(use("b", command="b"), id="x"), result("b"), reply("Done"), user("More")),
+        *(line("system", subtype="compact_boundary"), reply("Done again")),
+    ]
+    again = [one | {key: line("user")[key] for key in renewed} for one in history]
+    run = run_from(*history, *again, user("More"), reply("Last"))
+    assert [turn.text for turn in run.turns] == ["Looking", "Done", "Done again", "Last"]
+    assert tools(run)[0] == [("a", "ok"), ("b", "ok")]
+    assert [(act.turn, act.content) for act in run.interventions] == [(2, "More"), (3, "More")]
+    assert len(run.compactions) == 1
+
+
+def test_lines_that_only_share_a_uuid_are_kept(run_from):
+    lines = [user("Go"), reply("a"), user("More"), reply("b"), user("Yet more"), reply("c")]
+    run = run_from(*having(lines, uuid="same"))
+    assert [turn.text for turn in run.turns] == ["a", "b", "c"]
+    assert [act.content for act in run.interventions] == ["More", "Yet more"]
+
+
+def test_subagents_keep_their_own_turns_and_calls_when_every_id_is_the_same(logs, run_from):
+    def says(*blocks):
+        return reply(*blocks, id="x")
+
+    def task(name):
+        return use("c", "Task", description=name, prompt=f"Do {name}")
+
+    def works(name, prompt):
+        lines = [user(prompt), says(use("c", command=name)), result("c", name), says("Done")]
+        write_agent(logs / SESSION / "subagents", name, *lines, toolUseId="c")
+
+    lines = [user("Go"), says(use("c", command="ls")), result("c")]
+    lines += [says(task("lost"), task("one"), task("two"))]
+    works("two", "Do two")
+    works("one", "Do one")
+    lines += [result("c"), result("c"), result("c"), says(task("three"))]
+    works("three", "Reworded")
+    lines += [result("c"), says(task("gone")), result("c"), says("Done")]
+    run = run_from(*lines)
+    assert [
+        (lane.name, lane.spawn_turn, [t.result for turn in turns for t in turn.tools], len(turns))
+        for lane in run.subagents
+        for turns in [run.lane_turns[lane.id]]
+    ] == [
+        ("lost", 1, [], 0),
+        ("one", 1, ["one"], 2),
+        ("two", 1, ["two"], 2),
+        ("three", 2, ["three"], 2),
+        ("gone", 3, [], 0),
+    ]
+    assert len(run.lane_turns["main"]) == 5
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name", ["compactions-tasks-interrupts", "japanese-inline-sidechains", "team-six-subagents"]
+)
+def test_a_real_session_reads_the_same_through_a_gateway(logs, name):
+    def summary(folder):
+        run = convert(next(folder.glob("*.jsonl")))
+        turns = [(turn.lane, turn.usage, turn.text, turn.tools) for turn in run.turns]
+        return turns, len(run.interventions)
+
+    real = SHARED / "corpus/claude-code" / name
+    shutil.copytree(real, logs / name, copy_function=shutil.copyfile)
+    for path in (logs / name).rglob("*.jsonl"):
+        records = [
+            json.loads(text) for text in path.read_text(encoding="utf-8").split("\n") if text
+        ]
+        for record in records:
+            if record["type"] == "assistant":
+                record["message"]["id"], record["requestId"] = "gateway", None
+        write_lines(path, *records)
+    assert summary(logs / name) == summary(real)
+
+
+# What a response says of itself
+
+
+def test_a_turn_has_its_stop_reason(run_from):
+    words = {"tool_use": "tool_calls", "max_tokens": "max_tokens", "refusal": "content_filter"}
+    words |= {"end_turn": "stop", "model_context_window_exceeded": "model_length", "new": None}
+    run = run_from(user("Go"), *(reply("a", stop_reason=reason) for reason in words))
+    assert [turn.stop_reason for turn in run.turns] == list(words.values())
+
+
+def test_an_advisor_is_a_listed_call_and_leaves_the_context_as_it_was(read):
+    results = read(
+        *(user("Go"), reply("a", usage=used(3900))),
+        *(reply(block, id="x", usage=ITERATED) for block in ADVISED),
+        *(reply("b", usage=used(4200)), reply("c", usage=used(4300))),
+    )
+    assert rows(results.token_timeline, "kind", "model", "context", "turn_total")[1:3] == [
+        ("agent", "m", 4100, 8130),
+        ("utility", "wise", 4200, 4500),
+    ]
+    assert run_of(results).calls[2].text == "Use larch"
+    assert results.flushes.empty
+
+
+def test_a_compaction_by_the_api_is_recorded_with_its_tokens(run_from):
+    iterations = [used(9000, 500, type="compaction"), used(600, 5, type="message")]
+    summary = {"type": "compaction", "content": "So far"}
+    compacted = reply(summary, "b", usage=used(600, 5, iterations=iterations))
+    run = run_from(user("Go"), reply("a"), user("More"), compacted)
+    assert [(call.kind, call.usage.total_tokens, call.text) for call in run.calls[1:]] == [
+        ("compaction", 9500, "So far"),
+        ("agent", 605, "b"),
+    ]
+    assert [(one.turn, one.summary) for one in run.compactions] == [(1, "So far")]
+
+
+def test_a_fallback_names_the_model_that_answered_and_lists_the_one_that_declined(run_from):
+    iterations = [used(50, 7, type="message"), used(60, 9, type="fallback_message", model="other")]
+    handover = {"type": "fallback", "from": {"model": "m"}, "to": {"model": "other"}}
+    run = run_from(user("Go"), reply(handover, "a", usage=used(60, 9, iterations=iterations)))
+    assert [(c.kind, c.model, c.requested_model, c.usage.total_tokens) for c in run.calls] == [
+        ("failed", "m", None, 57),
+        ("agent", "other", "m", 69),
+    ]
+
+
+# Sub-agents with no file
+
+
+def test_a_subagent_with_no_file_has_what_its_parent_reports(read):
+    footer = (
+        "\nagentId: n (to resume)\n<usage>total_tokens: 70\ntool_uses: 4\nduration_ms: 9</usage>"
+    )
+    notice = (
+        "<task-notification><task-id>b</task-id><result>Later</result>"
+        "<usage><total_tokens>5</total_tokens><tool_uses>6</tool_uses></usage></task-notification>"
+    )
+    results = read(
+        *(user("Go"), reply(*(spawn(name, f"Do {name}") for name in ("a", "n", "b", "mute")))),
+        result("a", "First", agentId="a", totalTokens=800, totalToolUseCount=2),
+        result("n", f"Nested{footer}"),
+        result("b", "Async agent launched", agentId="b", status="async_launched"),
+        *(queue("enqueue", notice), queue("dequeue"), user(notice)),
+        reply(spawn("again", "More", resume="a")),
+        result("again", "Second", agentId="a", totalTokens=900, totalToolUseCount=1),
+    )
+    columns = ("task", "result", "tool_calls", "reported_context", "turn_total")
+    assert rows(results.subagents, *columns) == [
+        ("Do a", "Second", 3, 900, None),
+        ("Do n", "Nested", 4, 70, None),
+        ("Do b", "Later", 6, None, None),
+        ("Do mute", None, 0, None, None),
+    ]
+    assert rows(results.transcript_info, "tool_calls", "turn_total") == [(18, 22)]
+
+
+@needs_shared
+def test_the_real_subagents_with_no_file_have_their_reported_counts():
+    run = convert(SHARED / "corpus/claude-code/compactions-tasks-interrupts/entire-133-turns.jsonl")
+    assert sorted((lane.reported_tool_calls, lane.reported_context) for lane in run.subagents) == [
+        (7, 67_136),
+        (12, 83_826),
+        (23, 78_334),
+        (26, 85_104),
+    ]
+    assert [bool(lane.task and lane.result) for lane in run.subagents] == [True] * 4
+
+
+# Rewinds
+
+
+def abandoned(run):
+    return [turn.text for turn in run.turns if turn.abandoned]
+
+
+def test_a_rewind_abandons_turns_and_is_no_compaction(read):
+    kept = chain(user("Go"), reply("a", usage=used(5000)), line("system", subtype="turn_duration"))
+    one = chain(user("One"), reply("b", usage=used(20_000)), after=kept[-1])
+    two = chain(user("Two"), *(reply(text, usage=used(5100)) for text in "cd"), after=kept[-1])
+    results = read(*kept, *one, *two)
+    assert rows(results.token_timeline, "abandoned") == [False, True, False, False]
+    assert results.flushes.empty
+
+
+def test_rewinds_may_nest_pass_a_compaction_and_reach_the_first_prompt(run_from):
+    first = chain(user("Go"), reply("a"), user("One"), reply("b"), user("Two"), reply("c"))
+    inner = chain(user("Three"), reply("d"), after=first[3])
+    compacted = chain(line("system", subtype="compact_boundary"), reply("e"))
+    outer = chain(user("Four"), reply("f"), after=first[1])
+    anew = chain(user("Start again"), reply("g"))
+    assert abandoned(run_from(*first, *inner, *compacted)) == ["c"]
+    assert abandoned(run_from(*first, *inner, *compacted, *outer)) == list("bcde")
+    assert abandoned(run_from(*first, *inner, *anew)) == list("abcd")
+
+
+def test_other_branches_are_no_rewind(run_from):
+    lines = chain(user("Go"), reply(use("a"), id="x"), reply(use("b"), id="x"), result("b"))
+    lines += chain(result("a"), user("[Request interrupted by user]"), after=lines[1])
+    lines += chain(user("Go on"), reply("cut off", stop_reason=None), after=lines[-1])
+    asked = lines[-2]
+    lines += chain(reply("retried"), after=asked)
+    lines += chain(line("system", subtype="api_error"), user("Next"), reply("c"), after=asked)
+    lines += chain(line("system", subtype="stop_hook_summary"), command("/compact"), after=lines[4])
+    lines += side(user("Aside"), reply("d"))
+    lines += chain(line("system", subtype="compact_boundary"), user("Then"), reply("e"))
+    lines += chain(user("After a lost line"), reply("f"), after={"uuid": "lost"})
+    for logged in (lines, having([user("Go"), reply("a"), user("More")], parentUuid=None)):
+        run = run_from(*logged)
+        assert run.turns
+        assert abandoned(run) == []
+
+
+@needs_shared
+def test_the_inputs_that_were_misread(analyse):
+    names = ("cc-same-message-id", "cc-advisor", "cc-rewind")
+    results = analyse([SHARED / "faults" / name for name in names])
+    calls = dict(list(results.token_timeline.groupby("sample_id")))
+    assert rows(calls["sameid"], "turn_total") == [110, 210, 310, 410]
+    assert rows(calls["advisor"], "kind", "context", "output_tokens")[1:3] == [
+        ("agent", 40_601, 100),
+        ("utility", 41_000, 3000),
+    ]
+    assert rows(calls["rewind"], "abandoned") == [False, True, True, False, False]
+    assert results.flushes.empty
+
+
+# Forks
+
+
+def copy_of(lines, way, session="fork", original=SESSION):
+    def marked(one):
+        return {"forkedFrom": {"sessionId": original, "messageUuid": one["uuid"]}}
+
+    changes = {
+        "branch": lambda one: {"sessionId": session, **marked(one)},
+        "sdk": lambda one: {"sessionId": session, "uuid": f"new-{one['uuid']}", **marked(one)},
+        "old resume": lambda one: {},
+        "unmarked": lambda one: {"sessionId": session},
+    }
+    return [one | changes[way](one) for one in lines]
+
+
+def own(session, *lines):
+    return having(lines, sessionId=session)
+
+
+def turns_by_session(*paths):
+    return {run.sample_id: [turn.text for turn in run.turns] for run in map(convert, paths)}
+
+
+@pytest.mark.parametrize("way", ["branch", "sdk", "old resume", "unmarked"])
+def test_what_a_fork_copied_counts_once_in_the_original(logs, analyse, way):
+    shared = [user("Go"), reply(spawn("one", "Dig"), spawn("lost", "Sow"))]
+    write_agent(logs / SESSION / "subagents", "x", user("Dig"), reply("dug"))
+    shared += [result("one", agentId="x"), result("lost", totalToolUseCount=5)]
+    shared += [user("More"), line("system", subtype="compact_boundary"), reply("b")]
+    original = write_lines(logs / f"{SESSION}.jsonl", *shared, user("Original"), reply("c"))
+    address = open_log(original).candidates[0].slug
+    forked = own("fork", user("Forked"), reply("d"))
+    write_lines(logs / "0 renamed.jsonl", *copy_of(shared, way), *forked)
+    results = analyse(logs)
+    columns = ("sample_id", "task_prompt", "turns", "tool_calls", "subagents", "turn_total")
+    assert sorted(rows(results.transcript_info, *columns)) == [
+        ("0a1b2c3d", "Go", 3, 7, 2, 44),
+        ("fork", "Go", 1, 0, 0, 11),
+    ]
+    assert sorted(rows(results.interventions, "sample_id", "content")) == [
+        ("0a1b2c3d", "More"),
+        ("0a1b2c3d", "Original"),
+        ("fork", "Forked"),
+    ]
+    assert rows(results.flushes, "sample_id") == ["0a1b2c3d"]
+    info = results.transcript_info.set_index("sample_id")
+    assert (info.run["0a1b2c3d"], info.seconds["fork"]) == (address, 2)
+    (note,) = (problem for problem in results.problems if problem.code == "turns-copied")
+    assert "2 turns copied from session 0a1b2c3d" in note.detail
+
+
+def test_forks_of_forks_count_each_turn_once_whatever_their_names_and_order(tmp_path):
+    first = [user("Go"), reply("a"), line("system", subtype="compact_boundary"), reply("b")]
+    second = [user("Second"), reply("c")]
+    third, compacted = [user("Third"), reply("d")], [user("Fourth"), reply("e")]
+    logged = [first, [*first, *second], [*first, *second, *third], [*first[2:], *compacted]]
+    for names in list(permutations("wxyz"))[::5]:
+        folder = tmp_path / "".join(names)
+        for name, lines in zip(names, logged, strict=True):
+            write_lines(folder / f"{name}.jsonl", *own(name, *lines))
+        turns = turns_by_session(*sorted(folder.iterdir()))
+        assert [turns[name] for name in names] == [["a", "b"], ["c"], ["d"], ["e"]]
+
+
+@pytest.mark.parametrize(("way", "turns"), [("branch", ["b"]), ("unmarked", ["a", "b"])])
+def test_without_its_original_a_fork_leaves_out_only_what_it_says_it_copied(logs, way, turns):
+    lines = [*copy_of([user("Go"), reply("a")], way), *own("fork", user("Forked"), reply("b"))]
+    run = convert(write_lines(logs / "fork.jsonl", *lines))
+    assert ([turn.text for turn in run.turns], run.task_prompt) == (turns, "Go")
+    assert [problem.code for problem in run.problems] == ["turns-copied"] * (2 - len(turns))
+
+
+def test_a_fork_that_has_done_nothing_yet_is_a_run_with_no_turns(logs):
+    run = convert(write_lines(logs / "fork.jsonl", *copy_of([user("Go"), reply("a")], "branch")))
+    assert (run.turns, run.task_prompt) == ((), "Go")
+    assert [problem.code for problem in run.problems] == ["turns-copied"]
+
+
+@pytest.mark.parametrize("way", ["old resume", "unmarked"])
+def test_a_stored_fork_is_read_again_when_its_original_appears(logs, analyse, way):
+    shared = [user("Go"), reply("a")]
+    write_lines(logs / "fork.jsonl", *copy_of(shared, way), *own("fork", user("More"), reply("b")))
+    assert rows(analyse(logs).transcript_info, "turns") == [2]
+    write_lines(logs / f"{SESSION}.jsonl", *shared)
+    turns = sorted(rows(analyse(logs).transcript_info, "sample_id", "turns"))
+    assert turns == [("0a1b2c3d", 1), ("fork", 1)]
+
+
+def test_a_fork_keeps_its_fingerprint_and_its_files_as_its_original_grows(logs):
+    shared, forked = [user("Go"), reply("a")], own("fork", user("More"), reply("b"))
+    original = write_lines(logs / f"{SESSION}.jsonl", *shared)
+    fork = write_lines(logs / "fork.jsonl", *copy_of(shared, "old resume"), *forked)
+    before = open_log(fork)
+    write_lines(original, *shared, user("Later"), reply("c"))
+    assert open_log(fork).candidates == before.candidates
+    assert before.parts == ()
+
+
+def test_sessions_that_only_look_alike_are_no_forks(logs):
+    for name in "ab":
+        lines = [user("Go"), {**reply("Done", id="gateway"), "requestId": "r"}]
+        write_lines(logs / f"{name}.jsonl", *own(name, *lines))
+    assert turns_by_session(*logs.iterdir()) == {"a": ["Done"], "b": ["Done"]}
+
+
+def test_a_folder_is_looked_through_once_however_many_sessions_it_has(logs, monkeypatch):
+    shared = [user("Go"), reply("a")]
+    paths = [
+        write_lines(logs / f"s{n}.jsonl", *own(f"s{n}", *shared, user("More"), reply(f"{n}")))
+        for n in range(20)
+    ]
+    listed, iterdir = [], type(logs).iterdir
+    monkeypatch.setattr(type(logs), "iterdir", lambda path: listed.append(path) or iterdir(path))
+    assert sum(map(len, turns_by_session(*paths).values())) == 21
+    assert listed == [logs]
+
+
+def test_a_log_lists_its_subagents_files_and_their_meta_files(logs):
+    files = [
+        write_agent(folder, folder.name, user("Dig"), reply("a"))
+        for folder in (logs, logs / SESSION / "subagents")
+    ]
+    log = open_log(write_lines(logs / f"{SESSION}.jsonl", user("Go"), reply("a")))
+    assert set(log.parts) == {*files, *(file.with_suffix(".meta.json") for file in files)}

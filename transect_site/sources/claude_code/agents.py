@@ -1,45 +1,33 @@
 """Finding the call that spawned each sub-agent, and giving each line to one agent alone."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from transect_site.limits import Limit
-from transect_site.sources.claude_code.lines import Line, blocks_of, get, text_of
+from transect_site.names import MAIN
+from transect_site.sources.claude_code import repeats
+from transect_site.sources.claude_code.calls import Call, Calls
+from transect_site.sources.claude_code.lines import Line, get
+from transect_site.sources.claude_code.responses import ResponseKey, response_key
+from transect_site.sources.claude_code.rewinds import abandoned_lines
 from transect_site.sources.claude_code.threads import Thread
-from transect_site.sources.jsonl import Record
-
-_SPAWNING = ("Task", "Agent")
-_AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
-
-
-@dataclass(eq=False)
-class Call:
-    """A tool call, with its result once there is one."""
-
-    id: str
-    name: str
-    arguments: Record
-    line: Line
-    answer: Line | None = None
-    result: list[Record] = field(default_factory=list)
-    failed: bool = False
-    agent_id: str = ""
-    """Of the sub-agent that it ran, where the log says."""
-    child: "Agent | None" = None
-
-    @property
-    def details(self) -> Record:
-        return get(self.answer.record, "toolUseResult", dict) if self.answer else {}
 
 
 @dataclass(eq=False)
 class Agent:
     thread: Thread
-    """Without what it replays of another's. Empty if it was spawned, but not recorded."""
-    calls: dict[str, Call]
+    """Its own lines, each once. Empty if it was spawned, but not recorded."""
+    inherited: list[Line]
+    """The lines that a fork copied from another session."""
+    abandoned: set[Line]
+    """The first line of each response that the person took back by rewinding."""
     launch: Call | None
-    depth: int
+    ancestors: Sequence["Agent"]
+    resumptions: list[Call] = field(default_factory=list)
+    """The later calls that ran it again."""
+    children: dict[Call, "Agent"] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -47,97 +35,146 @@ class Agent:
         names = (get(known, k, str) for k in ("name", "description", "subagent_type", "agentType"))
         return next(filter(None, names), "agent")
 
+    @cached_property
+    def calls(self) -> Calls:
+        return Calls(self.thread.lines, self.thread.responses)
 
-def find_agents(threads: Sequence[Thread]) -> list[Agent]:
-    """The agents of a run, each after its parent."""
-    return _Family(threads).agents
+    @cached_property
+    def history(self) -> set[str | ResponseKey]:
+        """What would show that another agent's line replays one of this agent's."""
+        lines = [*self.inherited, *self.thread.lines]
+        times = (mark for line in lines for mark in repeats.time_marks(line))
+        return {*times, *(response_key(line) for line in lines if line.is_reply)}
+
+
+def find_agents(threads: Sequence[Thread], is_copy: Callable[[Line], bool]) -> list[Agent]:
+    """The agents of a run, each after its parent. `is_copy` tells another session's lines."""
+    return _Family(threads, is_copy).agents
 
 
 class _Family:
     """Takes threads parents first, so that a replayed line stays with the agent that said it."""
 
-    def __init__(self, threads: Sequence[Thread]) -> None:
+    def __init__(self, threads: Sequence[Thread], is_copy: Callable[[Line], bool]) -> None:
         self.agents: list[Agent] = []
+        self._is_copy = is_copy
         # A chore may replay any agent's lines, so chores come last.
-        self.waiting = {t.id: t for t in sorted(threads, key=lambda t: t.purpose != "agent")}
-        self.named = {call.agent_id for t in threads for call in _calls(t.lines).values()}
-        self.launched = {get(t.meta, "toolUseId", str): t.id for t in threads}
-        self.taken: set[str] = set()
-        self.seen: set[str | None] = set()
-        while self.waiting:
-            queue = [self._take(next(iter(self.waiting)), launch=None, depth=0)]
+        self._waiting = {t.id: t for t in sorted(threads, key=lambda t: t.purpose != "agent")}
+        self._taken: dict[str, Agent] = {}
+        self._uuid_marks: set[str] = set()
+        self._unique_keys = repeats.unique_keys(thread.responses for thread in threads)
+        calls = [call for thread in threads for call in Calls(thread.lines, thread.responses)]
+        self._named = {call.agent_id for call in calls}
+        self._prompts = {call.prompt for call in calls if call.spawns}
+        self._id_uses = Counter(call.id for call in calls)
+        self._spawning_ids = {call.id for call in calls if call.spawns}
+        self._by_call_id: dict[str, list[Thread]] = defaultdict(list)
+        for thread in threads:
+            self._by_call_id[get(thread.meta, "toolUseId", str)].append(thread)
+        while self._waiting:
+            queue = [self._take(next(iter(self._waiting)), launch=None, ancestors=())]
             for agent in queue:
                 queue += self._children(agent)
 
-    def _take(self, agent_id: str, launch: Call | None, depth: int) -> Agent:
-        Limit.AGENT_DEPTH.check(depth)
-        thread = self._own(self.waiting.pop(agent_id, Thread(agent_id)))
-        self.seen |= {key for line in thread.lines for key in (line.uuid, line.response) if key}
-        self.taken.add(agent_id)
-        agent = Agent(thread, _calls(thread.lines), launch, depth)
-        if launch:
-            launch.child = agent
-        if launch or thread.lines:  # Otherwise it was nothing but a replay.
+    def _take(self, agent_id: str, launch: Call | None, ancestors: Sequence[Agent]) -> Agent:
+        Limit.AGENT_DEPTH.check(len(ancestors))
+        logged = self._waiting.pop(agent_id, Thread(agent_id))
+        # Where no call says whose sub-agent it is, it may replay any other's lines.
+        elders = ancestors or self.agents
+        repeated = repeats.repeated_responses(logged.responses, self._unique_keys)
+        lines = [
+            line
+            for line in self._after_replay(logged, elders)
+            if line not in repeated and self._uuid_marks.isdisjoint(repeats.uuid_marks(line))
+        ]
+        self._uuid_marks.update(mark for line in lines for mark in repeats.uuid_marks(line))
+        agent = self._taken[agent_id] = Agent(
+            thread=replace(logged, lines=[line for line in lines if not self._is_copy(line)]),
+            inherited=[line for line in lines if self._is_copy(line)],
+            abandoned=abandoned_lines(lines),
+            launch=launch,
+            ancestors=ancestors,
+        )
+        if launch or agent.thread.lines or agent_id == MAIN:  # Otherwise it was only a replay.
             self.agents.append(agent)
         return agent
 
-    def _own(self, thread: Thread) -> Thread:
-        lines: dict[str, Line] = {}
-        spoke = False
-        for line in thread.lines:
-            if line.uuid not in self.seen and line.response not in self.seen:
-                lines.setdefault(line.uuid, line)
-                spoke |= line.response is not None
-            elif not spoke:
-                lines.clear()  # What precedes a replayed line is replayed too, under any id.
-        return replace(thread, lines=list(lines.values()))
+    def _after_replay(self, thread: Thread, elders: Sequence[Agent]) -> list[Line]:
+        """A thread's lines, without the history of `elders` with which it may begin."""
+        start = 0
+        for number, line in enumerate(thread.lines):
+            signs: list[str | ResponseKey] = [*repeats.time_marks(line)]
+            if line.is_reply and response_key(line) in self._unique_keys:
+                signs.append(response_key(line))
+            same_uuid = not self._uuid_marks.isdisjoint(repeats.uuid_marks(line))
+            if same_uuid or any(not elder.history.isdisjoint(signs) for elder in elders):
+                start = number + 1  # What precedes a replayed line is replayed too, under any id.
+            elif line.is_reply:
+                break
+        return thread.lines[start:]
 
     def _children(self, parent: Agent) -> Iterator[Agent]:
+        ancestors = [*parent.ancestors, parent]
         # Of a failed call and its retry, the retry has the first claim on their prompt.
-        for call in sorted(parent.calls.values(), key=lambda call: call.failed):
-            spawning = call.name in _SPAWNING
-            child = self.launched.get(call.id) or call.agent_id
-            if spawning and child not in self.waiting and child not in self.taken:
-                child = self._prompted_by(call) or child or call.id
-            if child in self.waiting or (spawning and not call.failed and child not in self.taken):
-                yield self._take(child, call, parent.depth + 1)
+        for call in sorted(parent.calls, key=lambda call: call.failed):
+            child = self._child_id(call, ancestors)
+            if child in self._taken:
+                self._taken[child].resumptions.append(call)
+            elif child in self._waiting or (call.spawns and not call.failed):
+                parent.children[call] = self._take(child, call, ancestors)
+                yield parent.children[call]
 
-    def _prompted_by(self, call: Call) -> str | None:
-        """Find the sub-agent that no id ties to a call by its prompt, which may be wrapped."""
-        asked = get(call.arguments, "prompt", str).strip()
+    def _child_id(self, call: Call, ancestors: Sequence[Agent]) -> str:
+        """The id of the sub-agent that a call ran. One is made up if the log has none."""
+        if call.agent_id in self._waiting or call.agent_id in self._taken:
+            return call.agent_id
+        if launched := self._launched_by(call, ancestors):
+            return launched
+        if not call.spawns:
+            return ""
+        unclaimed = (
+            thread
+            for thread in self._waiting.values()
+            if thread.id not in self._named
+            and "toolUseId" not in thread.meta
+            and thread.purpose == "agent"
+        )
+        if child := self._prompted_by(call, unclaimed, ancestors) or call.agent_id:
+            return child
+        in_use = call.id in self._taken or call.id in self._waiting
+        return f"{call.id}/{len(self._taken)}" if in_use else call.id
+
+    def _launched_by(self, call: Call, ancestors: Sequence[Agent]) -> str | None:
+        """Find the sub-agent whose `meta.json` has the call's id, which other calls may share."""
+        threads = [t for t in self._by_call_id.get(call.id, ()) if t.id in self._waiting]
+        if self._id_uses[call.id] == 1:
+            return threads[0].id if threads else None
+        if not call.spawns and call.id in self._spawning_ids:
+            return None
+        threads = [thread for thread in threads if thread.id not in self._named]
+        reworded = (t for t in threads if self._prompt(t, ancestors) not in self._prompts)
+        during = (thread.id for thread in reworded if _began_during(thread, call))
+        return self._prompted_by(call, iter(threads), ancestors) or next(during, None)
+
+    def _prompted_by(
+        self, call: Call, threads: Iterator[Thread], ancestors: Sequence[Agent]
+    ) -> str | None:
+        """Find a call's sub-agent by its prompt, which may be wrapped."""
         wrapped = None
-        for thread in self.waiting.values() if asked else ():
-            if thread.id in self.named or "toolUseId" in thread.meta or thread.purpose != "agent":
-                continue
-            prompt = self._own(thread).prompt.strip()
-            if prompt == asked:
+        for thread in threads if call.prompt else ():
+            prompt = self._prompt(thread, ancestors)
+            if prompt == call.prompt:
                 return thread.id
-            if prompt.startswith("<") and asked in prompt:
+            if prompt.startswith("<") and call.prompt in prompt:
                 wrapped = wrapped or thread.id
         return wrapped
 
-
-def _calls(lines: Sequence[Line]) -> dict[str, Call]:
-    calls: dict[str, Call] = {}
-    for line in lines:
-        # A sub-agent's progress names it long before its result does.
-        if call := calls.get(get(line.record, "parentToolUseID", str)):
-            call.agent_id = call.agent_id or get(get(line.record, "data", dict), "agentId", str)
-        for number, block in enumerate(line.blocks):
-            if line.response and block.get("type") == "tool_use":
-                call_id = get(block, "id", str) or f"{line.uuid}/{number}"
-                name = get(block, "name", str) or "unknown"
-                calls[call_id] = Call(call_id, name, get(block, "input", dict), line)
-            elif call := calls.get(get(block, "tool_use_id", str)):
-                _answer(call, line, block)
-    return calls
+    def _prompt(self, thread: Thread, ancestors: Sequence[Agent]) -> str:
+        return replace(thread, lines=self._after_replay(thread, ancestors)).prompt.strip()
 
 
-def _answer(call: Call, line: Line, block: Record) -> None:
-    call.answer, call.result = line, blocks_of(block.get("content"))
-    call.failed = block.get("is_error") is True
-    call.agent_id = get(call.details, "agentId", str) or call.agent_id
-    if call.name in _SPAWNING and not call.agent_id:
-        # Sub-agents' files leave out the details, so only the result's last words have the id.
-        written = _AGENT_ID.findall(text_of(call.result))
-        call.agent_id = written[-1] if written else get(call.arguments, "resume", str)
+def _began_during(thread: Thread, call: Call) -> bool:
+    called, answered = call.line.time, call.answer.time if call.answer else None
+    if called and thread.began < called.timestamp():
+        return False
+    return answered is None or thread.began <= answered.timestamp()

@@ -1,6 +1,5 @@
 """One agent's lines as Inspect events."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
@@ -19,16 +18,21 @@ from inspect_ai.model import (
     ChatMessageSystem,
     ChatMessageUser,
     ContentText,
+    ModelFallback,
 )
 from inspect_ai.tool import ToolCall, ToolCallError
 
 from transect_site.names import MAIN
-from transect_site.sources.base import NO_TIME
+from transect_site.sources.base import NO_TIME, REPORTED
 from transect_site.sources.claude_code import people
-from transect_site.sources.claude_code.agents import Agent, Call
-from transect_site.sources.claude_code.content import content_of, reasoning_of, usage_of
+from transect_site.sources.claude_code.agents import Agent
+from transect_site.sources.claude_code.calls import Call
+from transect_site.sources.claude_code.content import content_of, reasoning_of
 from transect_site.sources.claude_code.lines import Line, get, text_of
 from transect_site.sources.claude_code.queue import with_queued_prompts
+from transect_site.sources.claude_code.reports import report_on
+from transect_site.sources.claude_code.requests import SideRequest, requests_of
+from transect_site.sources.claude_code.responses import Response
 from transect_site.sources.rebuilding import Timed, model_call, token_count, unanswered
 
 
@@ -38,7 +42,6 @@ class Stream:
         self.messages: list[ChatMessage] = []
         self.starts: dict[Agent, float] = {}
         """Where each agent that this one spawned begins."""
-        self.responses: dict[str, list[Line]] = defaultdict(list)
         self._agent, self._now, self._purpose = agent, start, agent.thread.purpose
         self._span = (
             agent.thread.id if agent.thread.id != MAIN and self._purpose == "agent" else None
@@ -46,15 +49,16 @@ class Stream:
         self._unseen: list[ChatMessage] = []
         self._compaction: dict[str, Any] = {}
         self._stopped = False
-        self._calls: dict[str | None, list[Call]] = defaultdict(list)
-        for call in agent.calls.values():
-            self._calls[call.line.response].append(call)
+        self._responses = {response.lines[0]: response for response in agent.thread.responses}
         lines = with_queued_prompts(agent.thread.lines)
-        for line in lines:
-            if line.response:
-                self.responses[line.response].append(line)
-        self._task = people.task_line(lines)
+        inherited_task = people.inherited_task_line(agent.inherited)
+        self._task = inherited_task or people.task_line(lines)
         self._begun = self._task is None
+        self._clock_start = self._task
+        if inherited_task:
+            # A fork works on its original's task, but only from its own first prompt.
+            self._user(inherited_task)
+            self._clock_start = people.task_line(lines)
         if self._span and not agent.launch:
             self._now = agent.thread.began
             self._open(agent, lines[0])
@@ -75,8 +79,8 @@ class Stream:
     def _add(self, line: Line) -> None:
         self._now = max(self._now, line.time.timestamp() if line.time else 0)
         match line.kind:
-            case "assistant" if (lines := self.responses[line.response or ""])[0] is line:
-                self._respond(lines)
+            case "assistant" if line in self._responses:
+                self._respond(self._responses[line])
             case _ if self._purpose != "agent":
                 pass  # Of a chore, only the calls are kept.
             case "user" if line.record.get("isCompactSummary") and self._compaction:
@@ -84,7 +88,7 @@ class Stream:
             case "user":
                 self._results(line)
                 self._user(line)
-                if line is self._task:
+                if line is self._clock_start:
                     # The run's clock starts at its prompt, not at the first reply.
                     self._flush(line.time)
             case "compact_boundary":
@@ -130,10 +134,7 @@ class Stream:
             self._tell(said, line)
 
     def _results(self, line: Line) -> None:
-        for block in line.blocks:
-            call = self._agent.calls.get(get(block, "tool_use_id", str))
-            if call is None or call.answer is not line:
-                continue
+        for call in self._agent.calls.answered_by.get(line, ()):
             text = text_of(call.result)
             if decision := people.decision_on(call, self._fields(line, f"/{call.id}")):
                 self._flush()
@@ -141,8 +142,9 @@ class Stream:
                 self._stopped = isinstance(decision, ApprovalEvent) and call.failed
             elif text.startswith(people.TOOL_INTERRUPTED) and self._counts_interrupts:
                 self._interrupt(line, text)
-            if call.child and call.details.get("status") == "completed":
-                self._emit(SpanEndEvent(id=call.child.thread.id, **self._fields(line, "/end")))
+            child = self._agent.children.get(call)
+            if child and call.details.get("status") == "completed":
+                self._emit(SpanEndEvent(id=child.thread.id, **self._fields(line, "/end")))
 
     @property
     def _counts_interrupts(self) -> bool:
@@ -169,24 +171,62 @@ class Stream:
 
     # What the agent did
 
-    def _respond(self, lines: list[Line]) -> None:
-        first, calls = lines[0], self._calls[lines[0].response]
-        blocks = [block for line in lines for block in line.blocks]
+    def _respond(self, response: Response) -> None:
+        first, calls = response.lines[0], self._agent.calls.made_in[response]
+        requests, blocks = requests_of(response), response.blocks
+        abandoned = first in self._agent.abandoned
+        for request in requests.before:
+            self._side_request(request, first, abandoned)
         reply = ChatMessageAssistant(
             id=first.uuid,
             content=[*reasoning_of(blocks), *content_of(blocks)],
             tool_calls=[ToolCall(call.id, call.name, call.arguments) for call in calls] or None,
         )
-        model = get(first.message, "model", str)
-        fields = {"origin": self._purpose, "completed": lines[-1].time, **self._fields(first)}
-        self._emit(model_call(self._unseen, reply, model, usage_of(lines), **fields))
+        event = model_call(
+            self._unseen,
+            reply,
+            requests.asked_model,
+            requests.usage,
+            stop_reason=requests.stop_reason,
+            context=requests.context,
+            origin=self._purpose,
+            completed=response.lines[-1].time,
+            metadata={"abandoned": True} if abandoned else None,
+            **self._fields(first),
+        )
+        if requests.fallback_model:
+            event.output.fallback = ModelFallback(
+                model=requests.asked_model, fallback_model=requests.fallback_model
+            )
+        self._emit(event)
         self._unseen = []
         self.messages.append(reply)
         self._stopped, self._compaction = False, {}
         for call in calls:
             self._use(call)
+        for request in requests.during:
+            self._side_request(request, first, abandoned)
+
+    def _side_request(self, request: SideRequest, line: Line, abandoned: bool) -> None:
+        self._flush()
+        suffix = f"/request-{len(self.events)}"
+        event = model_call(
+            [],
+            ChatMessageAssistant(id=line.uuid + suffix, content=request.text),
+            request.model,
+            request.usage,
+            origin=request.origin,
+            error=request.error,
+            metadata={"abandoned": True} if abandoned else None,
+            **self._fields(line, suffix),
+        )
+        self._emit(event)
+        if request.origin == "compaction" and not request.error and self._purpose == "agent":
+            fields = self._fields(line, f"{suffix}/compaction")
+            self._emit(CompactionEvent(metadata={"summary": request.text or None}, **fields))
 
     def _use(self, call: Call) -> None:
+        child = self._agent.children.get(call)
         error = ToolCallError("unknown", text_of(call.result) or "failed") if call.failed else None
         event = ToolEvent(
             id=call.id,
@@ -196,15 +236,19 @@ class Stream:
             error=error,
             pending=call.answer is None,
             completed=call.answer.time if call.answer else None,
-            agent_span_id=call.child.thread.id if call.child else None,
+            agent_span_id=child.thread.id if child else None,
             **self._fields(call.line, f"/{call.id}"),
         )
         self._emit(event)
-        if call.child:
-            self.starts[call.child] = self._now
-            self._open(call.child, call.line)
+        if child:
+            self.starts[child] = self._now
+            self._open(child, call.line)
 
     def _open(self, agent: Agent, line: Line) -> None:
         span, time = agent.thread.id, line.time or NO_TIME
-        fields: dict[str, Any] = {"uuid": span, "timestamp": time, "metadata": {"delegated": True}}
+        metadata: dict[str, Any] = {"delegated": True}
+        if agent.launch and not agent.thread.lines:
+            runs = [agent.launch, *agent.resumptions]
+            metadata[REPORTED] = report_on(span, runs, self._agent.thread.lines)
+        fields: dict[str, Any] = {"uuid": span, "timestamp": time, "metadata": metadata}
         self._emit(SpanBeginEvent(id=span, type="agent", name=agent.name, **fields))

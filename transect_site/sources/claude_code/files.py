@@ -1,17 +1,13 @@
-"""Telling a log by its content, and finding the other files of its run."""
+"""Telling a log by its content, and which conversation it holds."""
 
 import re
-import zlib
-from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from transect_site.limits import OverLimitError
 from transect_site.names import digest
-from transect_site.sources.claude_code.lines import get, read_lines
-from transect_site.sources.jsonl import Record, read_records, require_records, version_of
+from transect_site.sources.claude_code.lines import Line, get, read_lines
+from transect_site.sources.jsonl import Record, read_records, require_records
 
 _KEYS = re.compile(rb'"(sessionId|parentUuid|leafUuid|isSnapshotUpdate)"\s*:')
 _MARKS = {
@@ -23,7 +19,7 @@ _MARKS = {
 }
 _OPENING_RECORDS = 200
 _AGENT_FILE = re.compile(r"agent-(.+)\.jsonl(\.gz)?")
-_FOLDERS = ("subagents", "tool-results", "workflows")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Identity(NamedTuple):
@@ -48,20 +44,47 @@ def _is_marked(record: Record) -> bool:
     return any(key in record for key in _MARKS.get(get(record, "type", str), ()))
 
 
-def identify(path: Path) -> Identity | None:
+class Opening(NamedTuple):
+    """What a log says up to its first response."""
+
+    identity: Identity
+    response_ids: frozenset[str]
+    """The ids by which another file that has the same first response would know it."""
+
+
+def read_opening(path: Path) -> Opening | None:
     """Identify the conversation in a file, if it has one."""
     opening = []
     for line in read_lines(path, []):
         if line.kind in ("user", "assistant"):
-            opening.append(line.record)
-        if line.response:
+            opening.append(line)
+        if line.is_reply:
             break
     if not opening:
         return None
     # A session that takes over from another may begin with a line of the other's.
-    first, last = opening[0], opening[-1]
+    first, last = opening[0].record, opening[-1].record
     agent = get(last, "agentId", str) or agent_of(path) if last.get("isSidechain") else ""
-    return Identity(get(last, "sessionId", str), agent, get(first, "uuid", str) or digest(first))
+    identity = Identity(
+        get(last, "sessionId", str), agent, get(first, "uuid", str) or digest(first)
+    )
+    return Opening(identity, _ids_of(opening[-1]))
+
+
+def _ids_of(line: Line) -> frozenset[str]:
+    original = get(get(line.record, "forkedFrom", dict), "messageUuid", str)
+    ids = {get(line.record, "uuid", str), original, line.request} if line.is_reply else set()
+    return frozenset(ids - {""})
+
+
+def short_name(session: str) -> str:
+    """A session's id as people are shown it."""
+    return session[:8] if _UUID.fullmatch(session) else session
+
+
+def session_named_by(path: Path) -> str:
+    """The id of the session to which Claude Code would give this file name."""
+    return path.name.removesuffix(".gz").removesuffix(".jsonl")
 
 
 def agent_of(path: Path) -> str:
@@ -71,30 +94,3 @@ def agent_of(path: Path) -> str:
 
 def meta_file(path: Path) -> Path:
     return path.with_name(f"agent-{agent_of(path)}.meta.json")
-
-
-def parts_of(path: Path, identity: Identity) -> tuple[Path, ...]:
-    """The run's other files. Ids are compared with what the folder holds, never made paths."""
-    logs = [path] if identity.agent else list(_session_files(path, identity.session))
-    found = {*logs, *(meta_file(log) for log in logs if agent_of(log))} - {path}
-    folder = path.parent.resolve()
-    return tuple(sorted(f for f in found if f.is_file() and f.resolve().is_relative_to(folder)))
-
-
-def _session_files(path: Path, session: str) -> Iterator[Path]:
-    names = {session, path.name.removesuffix(".gz").removesuffix(".jsonl")} - {""}
-    for entry in (*path.parent.iterdir(), *path.parent.glob("subagents/*")):
-        if entry.name in names:
-            yield from (file for name in _FOLDERS for file in (entry / name).rglob("*"))
-        elif agent_of(entry) and entry.is_file() and _parent(entry, version_of(entry)) in names:
-            yield entry
-
-
-@lru_cache(maxsize=2**16)
-def _parent(path: Path, _version: object) -> str | None:
-    """A sub-agent's session. Every session in a folder asks it of every such file there."""
-    try:
-        identity = identify(path)
-    except (OSError, OverLimitError, RecursionError, zlib.error):
-        return None  # It may be another session's, and is named when it is opened as a log.
-    return identity.session if identity and identity.agent else None

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from transect_site.names import digest
 from transect_site.problems import Problem
 from transect_site.sources.jsonl import Record, read_records
 from transect_site.sources.rebuilding import iso_time
@@ -33,11 +35,39 @@ class Line:
         return text_of(self.blocks)
 
     @property
-    def response(self) -> str | None:
-        """What the lines of one model response share. Other lines have none."""
-        if self.kind != "assistant":
-            return None
-        return get(self.message, "id", str) or get(self.record, "requestId", str) or self.uuid
+    def is_reply(self) -> bool:
+        """Whether it is one of the lines of a model's response."""
+        return self.kind == "assistant"
+
+    @property
+    def session(self) -> str:
+        return get(self.record, "sessionId", str)
+
+    @property
+    def parent(self) -> str:
+        return get(self.record, "parentUuid", str)
+
+    @property
+    def request(self) -> str:
+        return get(self.record, "requestId", str)
+
+    @property
+    def response_id(self) -> str:
+        """What the lines of one response share. Other responses may have it too."""
+        return get(self.message, "id", str) or self.request or self.uuid
+
+    @property
+    def stop_reason(self) -> str:
+        return get(self.message, "stop_reason", str)
+
+    @cached_property
+    def content_key(self) -> str:
+        """A hash of what it says, which a copy shares whatever its uuid and time."""
+        operation = self.record.get("operation")
+        return digest(self.kind, self.message.get("id"), self.request, operation, self.blocks)
+
+    def blocks_of_type(self, kind: str) -> list[Record]:
+        return [block for block in self.blocks if block.get("type") == kind]
 
 
 def get(record: Record, key: str, kind: type[T]) -> T:

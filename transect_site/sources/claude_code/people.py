@@ -8,7 +8,7 @@ from typing import Any
 from inspect_ai.event import ApprovalEvent, Event, InputEvent
 from inspect_ai.tool import ToolCall
 
-from transect_site.sources.claude_code.agents import Call
+from transect_site.sources.claude_code.calls import Call
 from transect_site.sources.claude_code.lines import Line, get, text_of
 
 INTERRUPTED = "[Request interrupted by user"
@@ -56,6 +56,12 @@ def typed(line: Line) -> str | None:
     return text if (text or attached) and not _HARNESS.match(text) else None
 
 
+def is_prompt(line: Line) -> bool:
+    """Whether the person entered a line between turns, and not while the agent worked."""
+    queued = "attachment" in line.record
+    return line.kind == "user" and not queued and typed(line) is not None
+
+
 def context(line: Line) -> str:
     return found[0] if (found := _CONTEXT.match(line.text)) else ""
 
@@ -66,13 +72,19 @@ def _element(tag: str, text: str) -> str:
 
 def task_line(lines: Sequence[Line]) -> Line | None:
     """The prompt that set the work going. Commands such as `/model` may come before it."""
-    opening = list(takewhile(lambda line: not line.response, lines))
+    opening = list(takewhile(lambda line: not line.is_reply, lines))
     prompts = [line for line in opening if typed(line) is not None]
     asking = (line for line in prompts if not line.text.startswith(_LOCAL))
     briefs = (
         ln for ln in opening if ln.kind == "user" and ln.record.get("isSidechain") and ln.text
     )
     return next(chain(asking, reversed(prompts), briefs), None)
+
+
+def inherited_task_line(copied: Sequence[Line]) -> Line | None:
+    """The task in the history that a fork copied, which may begin at a compaction."""
+    asking = (line for line in copied if is_prompt(line) and not line.text.startswith(_LOCAL))
+    return task_line(copied) or next(asking, None)
 
 
 def decision_on(call: Call, fields: dict[str, Any]) -> Event | None:

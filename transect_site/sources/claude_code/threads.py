@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,8 @@ from transect_site.names import MAIN
 from transect_site.problems import Problem
 from transect_site.sources.claude_code.files import agent_of, meta_file
 from transect_site.sources.claude_code.lines import Line, get, read_lines
+from transect_site.sources.claude_code.repeats import without_repeated_lines
+from transect_site.sources.claude_code.responses import Response, group_responses
 from transect_site.sources.jsonl import Record, read_json
 
 
@@ -18,6 +21,10 @@ class Thread:
     lines: list[Line] = field(default_factory=list)
     meta: Record = field(default_factory=dict)
     """What a sub-agent's `meta.json` says."""
+
+    @cached_property
+    def responses(self) -> list[Response]:
+        return group_responses(self.lines)
 
     @property
     def began(self) -> float:
@@ -44,6 +51,8 @@ def read_threads(path: Path, parts: Sequence[Path], problems: list[Problem]) -> 
             thread = threads.setdefault(agent, Thread(agent))
             thread.lines += read_lines(part, problems)
             thread.meta = _read_meta(meta_file(part)) if meta_file(part) in parts else {}
+    for thread in threads.values():
+        thread.lines = without_repeated_lines(thread.lines)
     main, *others = threads.values()
     if others and not any(line.kind in ("user", "assistant") for line in main.lines):
         main = others.pop(0)  # A sub-agent whose parent is not in sight leads a run of its own.
@@ -59,7 +68,7 @@ def _split(lines: Iterable[Line]) -> dict[str, Thread]:
     for line in lines:
         record, owner = line.record, MAIN
         if record.get("isSidechain") is True:
-            parent = get(record, "parentUuid", str) or get(record, "logicalParentUuid", str)
+            parent = line.parent or get(record, "logicalParentUuid", str)
             # Where the line before was lost, the chain most likely goes on.
             chain = owners.get(parent, latest) if parent else owners.get(line.uuid, "")
             owner = latest = get(record, "agentId", str) or (chain != MAIN and chain) or line.uuid

@@ -9,28 +9,33 @@ from pydantic import JsonValue
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import Candidate, Extras
 from transect_site.sources.claude_code.agents import Agent, find_agents
-from transect_site.sources.claude_code.content import is_final
 from transect_site.sources.claude_code.events import Stream
+from transect_site.sources.claude_code.files import short_name
+from transect_site.sources.claude_code.forks import Fork, forked_from
 from transect_site.sources.claude_code.lines import Line, get
+from transect_site.sources.claude_code.requests import has_final_usage
+from transect_site.sources.claude_code.responses import group_responses
 from transect_site.sources.claude_code.threads import read_threads
 from transect_site.sources.rebuilding import in_time_order, transcript, usual_model
-from transect_site.text import count
+from transect_site.text import count, listing
 
 FORMAT = "claude-code"
 
 _SETUP = {"session": "sessionId", "version": "version", "permission_mode": "permissionMode"}
 
 
-def to_transcript(path: Path, parts: Sequence[Path], run: Candidate) -> Transcript:
+def to_transcript(path: Path, parts: Sequence[Path], fork: Fork, run: Candidate) -> Transcript:
     problems: list[Problem] = []
     streams: dict[Agent, Stream] = {}
     starts: dict[Agent, float] = {}
-    for agent in find_agents(read_threads(path, parts, problems)):
+    for agent in find_agents(read_threads(path, parts, problems), fork.is_copy):
         streams[agent] = Stream(agent, starts.get(agent, 0))
         starts |= streams[agent].starts
     orchestrator, main = next(iter(streams.items()))
-    problems += _gaps(path.name, streams)
-    extras = Extras(setup={"agent": _setup(orchestrator.thread.lines)}, problems=tuple(problems))
+    problems += _gaps(path.name, list(streams))
+    problems += _copied_turns(path.name, orchestrator.inherited, fork)
+    setup = _setup([*orchestrator.thread.lines, *orchestrator.inherited])
+    extras = Extras(setup={"agent": setup}, problems=tuple(problems))
     return transcript(
         FORMAT,
         path,
@@ -51,15 +56,24 @@ def _setup(lines: Sequence[Line]) -> dict[str, JsonValue]:
     }
 
 
-def _gaps(place: str, streams: dict[Agent, Stream]) -> Iterator[Problem]:
-    if unrecorded := sum(not agent.thread.lines for agent in streams):
+def _gaps(place: str, agents: Sequence[Agent]) -> Iterator[Problem]:
+    if unrecorded := sum(not agent.thread.lines for agent in agents if agent.launch):
         detail = f"The log has no record from {count(unrecorded, 'spawned sub-agent')}."
         yield Problem.of(Code.SUBAGENT_MISSING, place, detail)
     own, *delegated = (
-        sum(not is_final(lines) for lines in stream.responses.values())
-        for agent, stream in streams.items()
+        sum(not has_final_usage(response) for response in agent.thread.responses)
+        for agent in agents
         if agent.thread.purpose == "agent"
     )
     partial = {"orchestrator turn": own, "sub-agent turn": sum(delegated)}
     if turns := " and ".join(count(n, noun) for noun, n in partial.items() if n):
         yield Problem.of(Code.USAGE_PARTIAL, place, f"The log may lack the final usage of {turns}.")
+
+
+def _copied_turns(place: str, inherited: Sequence[Line], fork: Fork) -> Iterator[Problem]:
+    if turns := len(group_responses(inherited)):
+        originals = {*fork.originals, *map(forked_from, inherited)} - {""}
+        names = listing(map(short_name, originals))
+        source = f"session {names}" if len(originals) == 1 else f"sessions {names}"
+        detail = f"It is a fork, and begins with {count(turns, 'turn')} copied from {source}."
+        yield Problem.of(Code.TURNS_COPIED, place, detail)

@@ -1,0 +1,136 @@
+"""Finding what else in a log's folder concerns it: its sub-agents' files, and what it copied."""
+
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from transect_site.limits import OverLimitError
+from transect_site.sources.claude_code import forks
+from transect_site.sources.claude_code.files import (
+    Identity,
+    Opening,
+    agent_of,
+    is_log,
+    meta_file,
+    read_opening,
+    session_named_by,
+)
+from transect_site.sources.claude_code.forks import Fork
+from transect_site.sources.claude_code.lines import read_lines
+from transect_site.sources.jsonl import open_unpacked, unpacked_size, version_of
+
+_FOLDERS = ("subagents", "tool-results", "workflows")
+_LOG_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?\Z")
+_ID = re.compile(rb'"(?:uuid|messageUuid|requestId)"\s*:\s*"([^"]+)"')
+_HEAD_BYTES = 64 * 1024
+_LONGEST_READ = 16 * 1024**2
+# A file that cannot be read is passed over here, and is named when it is opened as a log.
+_UNREADABLE = (EOFError, OSError, OverLimitError, RecursionError, ValueError, zlib.error)
+
+_surveys: dict[Path, "_Survey"] = {}
+
+
+def locate(path: Path, identity: Identity) -> tuple[tuple[Path, ...], Fork]:
+    """The other files of a log's run, and what the log shares with the sessions beside it."""
+    if identity.agent:
+        return _with_meta_files(path, [path]), Fork()
+    survey = _surveys.get(path.parent)
+    if survey is None or not survey.is_current_for(path):
+        survey = _surveys[path.parent] = _Survey(path.parent)
+    survey.unused.pop(path, None)
+    fork = survey.forks.get(path, Fork())
+    return survey.parts_of(path, (fork.identity or identity).session), fork
+
+
+class _Survey:
+    """A folder as one command finds it. It is made once, and serves every session there."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._version = self._folder_version()
+        self._entries = {entry.name: entry for entry in folder.iterdir()}
+        self._agent_files: dict[str, list[Path]] = defaultdict(list)
+        files = [
+            path
+            for path in (*self._entries.values(), *folder.glob("subagents/*"))
+            if path.is_file()
+        ]
+        self.unused = {path: version_of(path) for path in files}
+        """The version of each file that has not been asked about yet."""
+        sessions: dict[Path, Opening] = {}
+        for path, version in self.unused.items():
+            if not (_LOG_NAME.search(path.name) and (opening := _opening(path, version))):
+                continue
+            if opening.identity.agent and agent_of(path):
+                self._agent_files[opening.identity.session].append(path)
+            elif not opening.identity.agent and path.parent == folder:
+                sessions[path] = opening
+        self.forks = forks.find_forks(list(self._read(sessions)))
+
+    def is_current_for(self, path: Path) -> bool:
+        """A command asks about each file once, so a second time is a new command's."""
+        return self.unused.get(path) == version_of(path) and self._version == self._folder_version()
+
+    def _folder_version(self) -> list[object]:
+        return [version_of(f) for f in (self._folder, self._folder / "subagents") if f.is_dir()]
+
+    def parts_of(self, path: Path, session: str) -> tuple[Path, ...]:
+        """Ids are compared with what the folder holds, and never made into paths."""
+        files: list[Path] = []
+        for name in {session, session_named_by(path)} - {""}:
+            files += self._agent_files.get(name, ())
+            if entry := self._entries.get(name):
+                files += (file for folder in _FOLDERS for file in (entry / folder).rglob("*"))
+        return _with_meta_files(path, files)
+
+    def _read(self, sessions: dict[Path, Opening]) -> Iterator[forks.Session]:
+        for path in _sharing_ids(sessions):
+            with suppress(*_UNREADABLE):
+                lines = list(read_lines(path, []))
+                session_id = forks.own_session_id(path, lines)
+                parts = self.parts_of(path, session_id)
+                lines += (ln for part in parts if agent_of(part) for ln in read_lines(part, []))
+                size = sum(map(unpacked_size, (path, *parts)))
+                yield forks.summarise(path, sessions[path].identity, session_id, size, lines)
+
+
+def _with_meta_files(log: Path, files: list[Path]) -> tuple[Path, ...]:
+    found = {*files, *(meta_file(file) for file in files if agent_of(file))} - {log}
+    folder = log.parent.resolve()
+    return tuple(sorted(f for f in found if f.is_file() and f.resolve().is_relative_to(folder)))
+
+
+@lru_cache(maxsize=2**16)
+def _opening(path: Path, _version: object) -> Opening | None:
+    try:
+        if agent_of(path):
+            return read_opening(path)
+        with open_unpacked(path) as file:
+            head = file.read(_HEAD_BYTES)
+        return read_opening(path) if is_log(path, head) else None
+    except _UNREADABLE:
+        return None
+
+
+def _sharing_ids(sessions: dict[Path, Opening]) -> list[Path]:
+    """The sessions that may be forks or originals. Only those need to be parsed.
+
+    A fork's first response can lie anywhere in its original, if it was made after a compaction.
+    """
+    if len(sessions) < 2:
+        return []
+    ids = (id_ for opening in sessions.values() for id_ in opening.response_ids)
+    wanted = {id_.encode(errors="replace") for id_ in ids}
+    held = {path: wanted.intersection(_ids_in(path)) for path in sessions}
+    holders = Counter(id_ for found in held.values() for id_ in found)
+    return [path for path, found in held.items() if any(holders[id_] > 1 for id_ in found)]
+
+
+def _ids_in(path: Path) -> Iterator[bytes]:
+    with suppress(*_UNREADABLE), open_unpacked(path) as file:
+        while line := file.readline(_LONGEST_READ):
+            yield from _ID.findall(line)

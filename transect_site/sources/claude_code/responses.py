@@ -1,0 +1,205 @@
+"""Grouping an agent's lines into the model's responses.
+
+A response is logged as several lines with one message id, and its tools may run, and their results
+be logged, between those lines. A gateway may give the same id to many responses. So the id only
+says which lines could belong together, and what lies between them decides.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from transect_site.sources.claude_code.lines import Line, get
+from transect_site.sources.claude_code.usage import input_size
+from transect_site.sources.jsonl import Record
+
+ResponseKey = tuple[str, str]
+"""A response's message id and request id."""
+
+_OPENING_BLOCKS = ("text", "thinking", "redacted_thinking")
+
+
+@dataclass(eq=False)
+class Response:
+    """The lines of one call to the model."""
+
+    told: Sequence[Line]
+    """The prompts and results that were logged since the response before it."""
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def key(self) -> ResponseKey:
+        return response_key(self.lines[0])
+
+    @cached_property
+    def new_blocks(self) -> dict[Line, list[Record]]:
+        """Each line's blocks, without any that an earlier line of the response had already."""
+        earlier: list[Record] = []
+        found = {}
+        for line in self.lines:
+            found[line] = [block for block in line.blocks if block not in earlier]
+            earlier += found[line]
+        return found
+
+    @property
+    def blocks(self) -> list[Record]:
+        return [block for blocks in self.new_blocks.values() for block in blocks]
+
+
+def response_key(line: Line) -> ResponseKey:
+    return line.response_id, line.request
+
+
+def input_size_of(line: Line) -> int:
+    return input_size(get(line.message, "usage", dict))
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """What lies between a line of a response and the latest earlier line with its id."""
+
+    before: Line
+    after: Line
+    told: Sequence[Line]
+    awaiting_results: bool
+    other_response: bool
+
+    @property
+    def same_request(self) -> bool:
+        return bool(self.after.request) and self.before.request == self.after.request
+
+    @property
+    def input_changes(self) -> bool:
+        before, after = input_size_of(self.before), input_size_of(self.after)
+        return bool(before and after) and before != after
+
+    @property
+    def final_output_changes(self) -> bool:
+        lines = self.before, self.after
+        before, after = (get(line.message, "usage", dict).get("output_tokens") for line in lines)
+        return all(line.stop_reason for line in lines) and before != after
+
+    @property
+    def opens_with_words(self) -> bool:
+        """A response thinks and speaks first, and calls its tools last."""
+        return any(block.get("type") in _OPENING_BLOCKS for block in self.after.blocks[:1])
+
+    @property
+    def may_end_response(self) -> bool:
+        """The model is called again only when each of its tool calls has a result."""
+        return bool(self.told) and not self.awaiting_results
+
+
+def group_responses(lines: Sequence[Line]) -> list[Response]:
+    """The responses among one agent's lines, in order."""
+    told = dict(_told_before(lines))
+    gaps = {gap.after: gap for gap in _gaps(lines, told)}
+    one_id = len({line.response_id for line in told}) == 1
+    ends = {line for line, gap in gaps.items() if _clearly_ends(gap, one_id)}
+    gaps_by_key: dict[ResponseKey, list[_Gap]] = defaultdict(list)
+    for line, gap in gaps.items():
+        gaps_by_key[response_key(line)].append(gap)
+    for key in _reused_keys(list(told), gaps, ends):
+        ends.update(_likely_ends(gaps_by_key[key]))
+    responses: dict[Line, Response] = {}
+    for line in told:
+        continues = line in gaps and line not in ends
+        responses[line] = responses[gaps[line].before] if continues else Response(told[line])
+        responses[line].lines.append(line)
+    return list(dict.fromkeys(responses.values()))
+
+
+def _told_before(lines: Sequence[Line]) -> Iterator[tuple[Line, list[Line]]]:
+    """Pair each line of a response with what the model was told since the previous such line."""
+    told: list[Line] = []
+    for line in lines:
+        if line.is_reply:
+            yield line, told
+            told = []
+        elif line.kind in ("user", "compact_boundary"):
+            told.append(line)
+
+
+def _gaps(lines: Sequence[Line], told: dict[Line, list[Line]]) -> Iterator[_Gap]:
+    latest: dict[str, Line] = {}
+    previous = None
+    unanswered: Counter[str] = Counter()
+    for line in lines:
+        if not line.is_reply:
+            unanswered -= Counter(get(block, "tool_use_id", str) for block in line.blocks)
+            continue
+        before = latest.get(line.response_id)
+        # A call whose result was never logged must not hold later responses open.
+        if before is not previous or _starts_exchange(told[line]):
+            unanswered.clear()
+        if before:
+            yield _Gap(before, line, told[line], bool(unanswered), before is not previous)
+        for call in line.blocks_of_type("tool_use"):
+            unanswered[get(call, "id", str)] = 1
+        previous = latest[line.response_id] = line
+
+
+def _starts_exchange(told: Sequence[Line]) -> bool:
+    """Whether the model was told something other than results and the harness's notes on them."""
+    return any(not (ln.blocks_of_type("tool_result") or ln.record.get("isMeta")) for ln in told)
+
+
+def _clearly_ends(gap: _Gap, one_id: bool) -> bool:
+    """Whether two lines cannot be of one response. `one_id` says that all lines share an id."""
+    before, after = gap.before, gap.after
+    if before.request and after.request and not gap.same_request:
+        return True
+    if gap.other_response:
+        return after.parent != before.uuid
+    if not gap.told:
+        return bool(before.stop_reason) and gap.input_changes
+    # Only the line that brings the reason for stopping may correct the size of the input.
+    corrected = after.stop_reason and not before.stop_reason
+    if gap.input_changes and not corrected:
+        return True
+    has_results = any(line.blocks_of_type("tool_result") for line in gap.told)
+    if has_results and gap.same_request and not one_id:
+        return False
+    if gap.awaiting_results:
+        return False
+    if _starts_exchange(gap.told) or not has_results:
+        return True
+    if before.stop_reason and before.stop_reason != after.stop_reason:
+        return True
+    return gap.opens_with_words and (one_id or gap.input_changes or not input_size_of(after))
+
+
+def _reused_keys(
+    replies: Sequence[Line], gaps: dict[Line, _Gap], ends: set[Line]
+) -> set[ResponseKey]:
+    """The ids that lie on both sides of a response's clear end."""
+    said: set[str] = set()
+    reused = set()
+    for line in replies:
+        key = response_key(line)
+        # History that is logged again repeats its ids without reusing them.
+        if line in ends and response_key(gaps[line].before) == key and line.content_key not in said:
+            reused.add(key)
+        said.add(line.content_key)
+    return reused
+
+
+def _likely_ends(gaps: Sequence[_Gap]) -> Iterator[Line]:
+    """Settle the gaps in one reused id that hold only results, by the best sign that the log has.
+
+    The input grows with each call, but a gateway may make up that count, or all of them.
+    """
+    counts_input = any(gap.input_changes for gap in gaps)
+    counts_output = any(gap.final_output_changes for gap in gaps)
+    undecided = [gap for gap in gaps if gap.may_end_response]
+    mostly_stops = 2 * sum(bool(gap.before.stop_reason) for gap in undecided) > len(undecided)
+    for gap in undecided:
+        if counts_input and input_size_of(gap.before) and input_size_of(gap.after):
+            ends = gap.input_changes
+        elif counts_output and gap.before.stop_reason and gap.after.stop_reason:
+            ends = gap.final_output_changes
+        else:
+            ends = bool(gap.before.stop_reason) or gap.opens_with_words or not mostly_stops
+        if ends:
+            yield gap.after
