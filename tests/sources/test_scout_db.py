@@ -8,10 +8,11 @@ from inspect_ai.event import SpanBeginEvent, ToolEvent
 from inspect_ai.model import ChatMessageAssistant, ChatMessageTool, ChatMessageUser
 from inspect_ai.tool import ToolCall
 from inspect_scout import Transcript, grep_scanner, transcripts_db, transcripts_from
+from inspect_scout.sources import claude_code
 
 from transect_site import Layer, load, transect
 
-from support import Agent, cli, rows, snapshot, write_log
+from support import Agent, cli, rows, snapshot, write_lines, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:fetch_arrow_table")
 
@@ -167,3 +168,19 @@ def test_a_log_and_its_import_count_once(tmp_path, project, commands, kept):
         cli("analyze", *(given[name] for name in names), "--project", project)
     results = load(project)
     assert rows(results.transcript_info, "sample_id", "format") == [("1", kept), ("2", kept)]
+
+
+def test_a_session_and_its_import_count_once(logs, read_logs):
+    def line(number, role, **message):
+        place = {"uuid": f"u{number}", "parentUuid": f"u{number - 1}" if number else None}
+        about = {"sessionId": "one", "timestamp": f"2026-01-01T00:00:0{number}Z", "cwd": "/w"}
+        return {"type": role, **place, **about, "message": {"role": role, **message}}
+
+    reply = {"id": "m", "model": "m", "content": [{"type": "text", "text": "Done."}]}
+    log = write_lines(
+        logs / "one.jsonl", line(0, "user", content="Do it."), line(1, "assistant", **reply)
+    )
+    insert(logs / "db", claude_code(path=log))
+    results = read_logs()
+    assert rows(results.transcript_info, "format") == ["claude-code"]
+    assert "run-repeated" in {problem.code for problem in results.problems}

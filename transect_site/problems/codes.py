@@ -124,7 +124,7 @@ class Code(StrEnum):
     SUBAGENT_MISSING = (
         "subagent-missing",
         "note",
-        "Each has an empty lane, and its work is in no total.",
+        "Each has a lane with no turns, and its tokens are in no total.",
         "Put their files where the log says they are, inside the run's folder.",
     )
     USAGE_PARTIAL = (

@@ -44,8 +44,8 @@ def _inferred(run: Run) -> Iterator[tuple[int, Flush]]:
         recorded = [c.order for c in run.compactions if (c.lane, c.session) == session]
         for i in range(1, len(turns) - 1):
             (previous, before), (turn, after), (following, later) = turns[i - 1 : i + 2]
-            if previous.abandoned and not turn.abandoned:
-                continue  # A person rewound the conversation.
+            if previous.abandoned:
+                continue  # A person may have rewound the conversation here.
             if before < SMALLEST_CONTEXT or max(after, later) >= FALLS_BELOW * before:
                 continue
             # A compaction recorded before the previous turn, this one or the next explains it.

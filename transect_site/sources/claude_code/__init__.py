@@ -46,4 +46,5 @@ def _candidate(identity: Identity, files: list[Content], fork: Fork) -> Candidat
         epoch=1,
         fingerprint=digest(*(file.sha256 for file in files), *fork.originals, *sorted(fork.copied)),
         recency=size + fork.namesakes_size,
+        native_id=f"claude_code/{session}" if session and not agent else None,
     )

@@ -34,7 +34,11 @@ def scores_of(row: Record) -> tuple[Score, ...]:
 
 def native_id(row: Record) -> str | None:
     """The `Candidate.native_id` of the log that a row was imported from."""
-    return str(row["transcript_id"]) if row.get("source_type") == _INSPECT else None
+    source, session = row.get("source_type"), row.get("source_id")
+    if source == _INSPECT:
+        return str(row["transcript_id"])
+    # Scout makes a row of each part of such a run, and gives them all its session's id.
+    return f"{source}/{session}" if source in ("claude_code", "atif") and session else None
 
 
 def to_transcript(row: Record, run: Candidate) -> Transcript:
