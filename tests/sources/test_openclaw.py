@@ -4,7 +4,7 @@ import pytest
 
 from transect_site import transect
 
-from support import rows, run_folders, soup, words, write_lines
+from support import SHARED, needs_shared, rows, run_folders, soup, told, words, write_lines
 
 T0 = 1_772_000_000_000
 MAIN = "agent:main:main"
@@ -228,3 +228,222 @@ def test_the_same_words_in_answer_to_a_new_message_are_a_turn(read):
 def test_a_message_that_no_turn_answered_is_still_shown(read, project):
     read(snap(reply("a", 1)), snap(reply("b", 2), user("One more thing", 3), session=CHILD))
     assert "One more thing" in words(soup(run_folders(project)[0] / "turns/subagent-1/0.html"))
+
+
+@pytest.fixture
+def analyse(logs, read_logs):
+    """Like `read`, with no site."""
+
+    def analyse(*lines):
+        write_lines(logs / "t.jsonl", *lines)
+        return read_logs()
+
+    return analyse
+
+
+def only_run(results):
+    (run,) = results.transcript_info.run
+    return results.run(run)
+
+
+def spawning(child, at=0):
+    accepted = result("s", json.dumps({"childSessionKey": child}), at + 1)
+    call = {"id": "s", "name": "sessions_spawn", "arguments": {"task": "Help", "label": "helper"}}
+    return [reply("", at, call=call), accepted]
+
+
+def test_a_chat_on_any_channel_is_the_orchestrators(analyse):
+    keys = [
+        "agent:main:main",
+        "agent:main:discord:channel:1",
+        "agent:main:discord:channel:1:thread:2",
+        "agent:main:discord:slash:7",
+        "agent:main:slack:work:direct:U1",
+        "agent:main:whatsapp:group:1@g.us",
+        "agent:main:brand-new:dm:ada",
+        "agent:main:Matrix:Room:!a:example.org",
+        "agent:main:direct:ada",
+        "agent:main:signal:+1555",
+        "agent:main:acp:binding:discord:default:1",
+        "agent:main:big-refactor",
+        "agent:main:hook:gmail:1",
+        "cron:nightly",
+        "global",
+    ]
+    results = analyse(
+        {"type": "message.out", "channel": "signal", "content": "Hello"},
+        *(snap(reply(key, at), session=key) for at, key in enumerate(keys)),
+    )
+    assert rows(results.token_timeline, "lane", "session") == [("main", key) for key in keys]
+    assert told(results) == []
+
+
+@pytest.mark.parametrize("key", ["agent:main:discord:channel:1", "agent:main:novel:1"])
+def test_a_run_held_only_in_one_chat_has_its_task_turns_and_interventions(analyse, key):
+    preamble = "Sender (untrusted metadata):\n{}\n\n"
+    results = analyse(
+        sent("Build it", 0),
+        sent("<@42> stop that", 4),
+        sent("Thanks", 6),
+        snap(reply("Helping", 3), session=CHILD),
+        snap(
+            *(user(f"{preamble}Build it", 0), *spawning(CHILD, 1)),
+            *(user(f"{preamble}@claw stop that\n\nTopic: sheds", 4), reply("Stopped", 5)),
+            *(user("[Discord #sheds] Ada: Thanks", 6), reply("Welcome", 7)),
+            session=key,
+        ),
+    )
+    assert rows(results.transcript_info, "turns", "subagent_turns") == [(3, 1)]
+    assert rows(results.interventions, "turn") == [1, 2]
+    assert only_run(results).task_prompt == f"{preamble}Build it"
+    assert told(results) == []
+
+
+def test_a_spawned_session_is_delegated_whatever_its_key(analyse):
+    visible = "agent:main:dashboard:abc"
+    results = analyse(
+        snap(*spawning(visible)),
+        snap(reply("b", 2), session=visible),
+        snap(reply("c", 3), session="agent:codex:acp:abc"),
+        snap(reply("d", 4), session="agent:main:subagent:group:1"),
+    )
+    assert rows(results.token_timeline, "lane") == ["main", "helper-1", "acp-2", "subagent-3"]
+    assert told(results) == []
+
+
+CRON = "agent:main:cron:nightly"
+
+
+def job(at, *sizes):
+    turns = (reply("Checked", at + n, size) for n, size in enumerate(sizes, start=1))
+    return [user("[cron:nightly Check] Check the mail", at), *turns]
+
+
+def delta(messages, count, **fields):
+    news = {"newMessages": messages, "messageCount": count}
+    return {"type": "agent.end", "sessionKey": CRON, **news, **fields}
+
+
+FIRST_JOB, SECOND_JOB = job(0, 3000, 9000), job(10, 3000, 3100)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [snap(*FIRST_JOB, session=CRON), snap(*SECOND_JOB, session=CRON)],
+        [snap(*FIRST_JOB), snap(SECOND_JOB[0]), snap(*SECOND_JOB[:2]), snap(*SECOND_JOB)],
+        [snap(*FIRST_JOB, session=CHILD), snap(*SECOND_JOB, session=CHILD)],
+        [delta(FIRST_JOB, 3), delta(SECOND_JOB[:2], 2), delta(SECOND_JOB[2:], 3)],
+        [delta(FIRST_JOB, 3), delta([], 0), delta(SECOND_JOB[1:], 60)],
+        [delta(FIRST_JOB, 3, sessionId="a"), delta(SECOND_JOB[1:], 5, sessionId="b")],
+    ],
+    ids=["scheduled", "reset chat", "sub-agent", "only news", "emptied", "new session id"],
+)
+def test_a_session_that_starts_afresh_has_a_new_context_window(analyse, lines):
+    results = analyse(*lines)
+    first, second, third, fourth = rows(results.token_timeline, "session")
+    assert first == second != third == fourth
+    assert results.flushes.empty
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [snap(*FIRST_JOB, session=CRON), snap(*FIRST_JOB, *SECOND_JOB, session=CRON)],
+        [snap(*FIRST_JOB), snap(), snap(FIRST_JOB[0], FIRST_JOB[2], *SECOND_JOB)],
+        [delta(FIRST_JOB, 3), delta([], 3), delta(SECOND_JOB, 6)],
+    ],
+    ids=["persistent job", "trimmed", "only news"],
+)
+def test_a_fall_within_one_context_window_is_still_an_inferred_compaction(analyse, lines):
+    assert rows(analyse(*lines).flushes, "turn", "inferred") == [(2, True)]
+
+
+def test_what_openclaw_writes_in_the_assistants_name_is_no_turn(analyse):
+    unspent = {"usage": {"input": 0, "output": 0, "totalTokens": 0}}
+    own = {"provider": "openclaw", **unspent}
+    results = analyse(
+        snap(
+            reply("Dry.", 1, responseId="r"),
+            reply("chart.png", 2, model="delivery-mirror", **own),
+            reply("Dry.", 3),
+            reply("Aborted.", 4, model="gateway-injected", **own),
+            reply("Published.", 5, model="gateway-publication", responseId="p", **own),
+            reply("Sent.", 6, openclawDeliveryMirror={"kind": "channel-final"}, **unspent),
+            reply("From a harness.", 7, model="acp-runtime", **own),
+            reply("From a local model.", 8, provider="ollama", **unspent),
+        )
+    )
+    texts = [call.text for call in only_run(results).calls]
+    assert texts == ["Dry.", "From a harness.", "From a local model."]
+
+
+@needs_shared
+def test_the_shared_delivery_mirrors_are_receipts(project):
+    logs = SHARED / "faults/openclaw-delivery-mirror"
+    results = transect(logs, project=project, all_samples=True, build=False)
+    assert rows(results.transcript_info, "turns", "turn_total") == [(2, 310), (2, 310)]
+
+
+def test_responses_that_a_gateway_gave_one_id_each_count_once(analyse):
+    def answer(text, at, tokens=100):
+        return reply(text, at, tokens, responseId="chatcmpl-0")
+
+    first = [user("Go", 0), answer("One", 1), answer("Two", 2, 200)]
+    redacted_and_restamped = [first[0], answer("***", 1, 0), answer("Two", 3, 200)]
+    results = analyse(
+        snap(*first),
+        snap(*redacted_and_restamped, user("Go", 4), answer("One", 5)),
+        snap(answer("Mine", 6), session=CHILD),
+    )
+    found = [(call.lane, call.text) for call in only_run(results).calls]
+    assert found == [("main", "One"), ("main", "Two"), ("main", "One"), ("subagent-1", "Mine")]
+
+
+@pytest.mark.parametrize("ids", [{}, {"responseId": "r"}], ids=["no ids", "ids"])
+def test_what_a_fork_replays_counts_once_and_in_its_parent(analyse, ids):
+    summary = {"role": "compactionSummary", "summary": "So far", "timestamp": T0}
+    shared = [summary, user("Go", 1), reply("Mine", 2, **ids)]
+    results = analyse(
+        snap(*shared, user("Help", 3), reply("Helped", 4), session=CHILD),
+        snap(*shared),
+        snap(*shared, user("And?", 5), reply("Aside", 6), session=f"{MAIN}:thread:1"),
+    )
+    assert rows(results.token_timeline, "lane") == ["main", "subagent-1", "main"]
+    assert rows(results.flushes, "lane") == ["main"]
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_results_find_their_calls_when_ids_are_reused(analyse, timed):
+    def uses(at, *names):
+        calls = [{"type": "toolCall", "id": "call_0", "name": name} for name in names]
+        answers = (result("call_0", name.upper(), at + 5) for name in names)
+        messages = [reply("", at, content=calls), *answers]
+        return messages if timed else [{**message, "timestamp": None} for message in messages]
+
+    results = analyse(
+        snap(*uses(0, "a", "b")),
+        snap(*uses(0, "a", "b"), *uses(10, "c")),
+        snap(*uses(12, "d"), session=CRON),
+    )
+    found = [(use.name, use.result) for turn in only_run(results).turns for use in turn.tools]
+    assert found == [("a", "A"), ("b", "B"), ("c", "C"), ("d", "D")]
+
+
+def test_a_turn_has_its_stop_reason_cost_and_stated_context(analyse):
+    used = {"input": 900, "output": 1}
+    stated = {"state": "available", "promptTokens": 300}
+    results = analyse(
+        snap(
+            reply("a", 1, stopReason="toolUse", usage={**used, "cost": {"total": 0.25}}),
+            reply("b", 2, stopReason="length", usage={**used, "cost": {"total": 0}}),
+            reply("c", 3, stopReason="stop", usage={**used, "contextUsage": stated}),
+            reply("d", 4, stopReason="aborted", usage={**used, "cost": "free"}),
+        )
+    )
+    assert rows(results.token_timeline, "stop_reason", "total_cost", "context") == [
+        ("tool_calls", 0.25, 900),
+        ("max_tokens", None, 900),
+        ("stop", None, 300),
+        (None, None, 900),
+    ]

@@ -1,5 +1,7 @@
 """What a message of a snapshot holds, as Inspect's types."""
 
+import re
+
 from inspect_ai.model import Content, ContentImage, ContentReasoning, ContentText, ModelUsage
 from inspect_ai.tool import ToolCall
 
@@ -7,6 +9,9 @@ from transect_site.sources.jsonl import Record
 from transect_site.sources.rebuilding import not_shown, token_count, tool_arguments, usage
 
 _FAILED_TURN = "[assistant turn failed"
+_CHILD = re.compile(r'"childSessionKey"\s*:\s*"([^"]+)"')
+_RECEIPT_MODELS = ("delivery-mirror", "gateway-injected")
+_RECEIPT_MARKS = ("openclawDeliveryMirror", "openclawMessageToolMirror")
 
 
 def blocks_of(message: Record) -> list[Record]:
@@ -51,6 +56,23 @@ def tool_calls_of(message: Record) -> list[ToolCall]:
     ]
 
 
+def child_session(result: Record) -> str | None:
+    """The key of the session that a `sessions_spawn` call started."""
+    child = _CHILD.search(text_of(result))
+    return child[1] if child else None
+
+
+def is_receipt(message: Record) -> bool:
+    """Whether OpenClaw wrote it in the assistant's name, as it does for what it has delivered."""
+    if message.get("role") != "assistant":
+        return False
+    model = message.get("model")
+    # `acp-runtime` stands for an outside harness, whose replies are a model's.
+    is_own = message.get("provider") == "openclaw" and model != "acp-runtime"
+    is_marked = not message.keys().isdisjoint(_RECEIPT_MARKS)
+    return model in _RECEIPT_MODELS or ((is_own or is_marked) and not tokens_used(message))
+
+
 def error_of(message: Record) -> str | None:
     text = text_of(message)
     if message.get("stopReason") == "error" or text.startswith(_FAILED_TURN):
@@ -67,6 +89,11 @@ def tokens(record: Record, name: str) -> int | None:
     return counted
 
 
+def tokens_used(message: Record) -> int:
+    used = message.get("usage") or {}
+    return sum(tokens(used, name) or 0 for name in ("input", "output", "cacheRead", "cacheWrite"))
+
+
 def usage_of(message: Record) -> ModelUsage | None:
     if not (used := message.get("usage")):
         return None
@@ -76,4 +103,21 @@ def usage_of(message: Record) -> ModelUsage | None:
         total_tokens=tokens(used, "totalTokens"),
         input_tokens_cache_read=tokens(used, "cacheRead"),
         input_tokens_cache_write=tokens(used, "cacheWrite"),
+        total_cost=_cost(used),
     )
+
+
+def _cost(used: Record) -> float | None:
+    """OpenClaw logs 0 for a model whose price it does not know."""
+    match used.get("cost"):
+        case {"total": float(total) | int(total)} if total > 0:
+            return total
+    return None
+
+
+def context_of(message: Record) -> int | None:
+    """The input's size in the call's last request, where `usage` sums several."""
+    match message.get("usage"):
+        case {"contextUsage": {"promptTokens": size}}:
+            return token_count(size)
+    return None

@@ -1,7 +1,6 @@
 """One agent's messages and tool lines as Inspect events."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import Any
@@ -20,9 +19,12 @@ from inspect_ai.tool import ToolCallError
 from transect_site.names import MAIN
 from transect_site.sources.base import NO_TIME
 from transect_site.sources.jsonl import Record
+from transect_site.sources.openclaw.agents import Agent
 from transect_site.sources.openclaw.content import (
     call_id,
+    child_session,
     content_of,
+    context_of,
     error_of,
     text_of,
     tokens,
@@ -31,23 +33,22 @@ from transect_site.sources.openclaw.content import (
 )
 from transect_site.sources.openclaw.people import ANY_SESSION, from_people, task_prompt
 from transect_site.sources.openclaw.records import time_of
-from transect_site.sources.openclaw.telemetry import Entry, Telemetry, ToolLine
+from transect_site.sources.openclaw.telemetry import Entry, ToolLine
 from transect_site.sources.rebuilding import Timed, model_call, tool_arguments, unanswered
-
-_CHILD = re.compile(r'"childSessionKey"\s*:\s*"([^"]+)"')
+from transect_site.sources.stop_reasons import stop_reason
 
 
 class Stream:
-    def __init__(self, key: str, telemetry: Telemetry, responses: set[str]) -> None:
-        """`responses` are the ids of the turns that any agent's stream has so far."""
-        agent = telemetry.agents[key]
-        self.key, self.responses = key, responses
+    def __init__(self, key: str, agent: Agent, inbound: list[Entry]) -> None:
+        """`inbound` is what people sent."""
+        self.key = key
         self.events: list[Timed] = []
         self.thread: list[ChatMessage] = []
         self.unseen: dict[str, list[ChatMessage]] = defaultdict(list)
         self.last_reply: dict[str, Record] = {}
-        self.calls: dict[str, ToolEvent] = {}
-        people = from_people(agent.entries, telemetry.inbound) if key == MAIN else []
+        self.calls: dict[str, dict[str, list[ToolEvent]]] = defaultdict(dict)
+        """By id and then by session, the calls of the latest turn to use that id."""
+        people = from_people(agent.entries, inbound) if key == MAIN else []
         self.people = set(people)
         entries = sorted(dict.fromkeys([*agent.entries, *people]), key=lambda e: e.position)
         self.task = task_prompt(entries, self.people) if key == MAIN else None
@@ -56,19 +57,21 @@ class Stream:
             self.unseen[ANY_SESSION].append(prompt)
         for number, entry in enumerate(entries):
             self._add(entry, f"{key}/{number}")
+        latest = {entry.session: entry for entry in entries}
         for session in [session for session, waiting in self.unseen.items() if waiting]:
-            fields = self._fields({}, session, f"{key}/{session}")
+            fields = self._fields({}, latest.get(session, entries[-1]), f"{key}/{session}")
             waiting = unanswered(self._take_unseen(session), **fields)
             self.events.append((entries[-1].position, waiting))
         for number, line in enumerate(self._unrepeated(agent.tool_lines)):
             self._add_tool_line(line, f"{key}/tool-{number}")
 
-    def _fields(self, record: Record, session: str, uuid: str) -> dict[str, Any]:
+    def _fields(self, record: Record, at: Entry | ToolLine, uuid: str) -> dict[str, Any]:
+        window = at.session if at.window == 1 else f"{at.session}#{at.window}"
         return {
             "uuid": uuid,
             "span_id": None if self.key == MAIN else self.key,
             "timestamp": _when(record) or NO_TIME,
-            "metadata": {"session": session} if self.key == MAIN else {},
+            "metadata": {"session": window} if self.key == MAIN or at.window > 1 else {},
         }
 
     def _add(self, entry: Entry, uuid: str) -> None:
@@ -76,10 +79,10 @@ class Stream:
         match message.get("role"):
             case "assistant" if self._is_call(entry):
                 self._add_call(entry, uuid)
-            case "toolResult" if call := self.calls.get(call_id(message.get("toolCallId"))):
+            case "toolResult" if call := self._call_of(entry):
                 _complete(call, message)
             case "compactionSummary":
-                fields = self._fields(message, entry.session, uuid)
+                fields = self._fields(message, entry, uuid)
                 fields["metadata"]["summary"] = message.get("summary")
                 before = tokens(message, "tokensBefore")
                 event = CompactionEvent(tokens_before=before, **fields)
@@ -98,20 +101,24 @@ class Stream:
 
     def _is_call(self, entry: Entry) -> bool:
         message = entry.message
-        if response := message.get("responseId"):
-            # A sub-agent that was forked from its parent replays the parent's turns.
-            return response not in self.responses
+        if message.get("responseId"):
+            return True
         # The harness may close a run of turns with their last text and their summed usage.
         last = self.last_reply.get(entry.session, {})
         repeats = bool(last.get("responseId")) and text_of(last).strip() == text_of(message).strip()
         return not repeats or bool(tool_calls_of(message)) or error_of(message) is not None
+
+    def _call_of(self, result: Entry) -> ToolEvent | None:
+        """Of several calls with one id, a result answers the first in its session that waits."""
+        by_session = self.calls[call_id(result.message.get("toolCallId"))]
+        calls = by_session.get(result.session) or next(iter(by_session.values()), [])
+        return next((call for call in calls if call.pending), calls[-1] if calls else None)
 
     def _take_unseen(self, session: str) -> list[ChatMessage]:
         return [*self.unseen.pop(ANY_SESSION, []), *self.unseen.pop(session, [])]
 
     def _add_call(self, entry: Entry, uuid: str) -> None:
         message, session = entry.message, entry.session
-        self.responses.add(message.get("responseId") or uuid)
         if text_of(message).strip() or session not in self.last_reply:
             self.last_reply[session] = message
         calls = tool_calls_of(message)
@@ -121,20 +128,25 @@ class Stream:
             reply,
             str(message.get("model") or ""),
             usage_of(message),
+            stop_reason=stop_reason(message.get("stopReason")),
+            context=context_of(message),
             error=error_of(message),
-            **self._fields(message, session, uuid),
+            **self._fields(message, entry, uuid),
         )
         self.events.append((entry.position, event))
         self.thread.append(reply)
+        for call in calls:
+            self.calls[call.id][session] = []
         for number, call in enumerate(calls):
-            self.calls[call.id] = ToolEvent(
+            tool = ToolEvent(
                 id=call.id,
                 function=call.function,
                 arguments=call.arguments,
                 pending=True,
-                **self._fields(message, session, f"{uuid}/{number}"),
+                **self._fields(message, entry, f"{uuid}/{number}"),
             )
-            self.events.append((entry.position, self.calls[call.id]))
+            self.calls[call.id][session].append(tool)
+            self.events.append((entry.position, tool))
 
     def _unrepeated(self, lines: list[ToolLine]) -> list[ToolLine]:
         """Drop the `tool.*` lines that repeat a turn's call.
@@ -157,7 +169,7 @@ class Stream:
     def _add_tool_line(self, line: ToolLine, uuid: str) -> None:
         end = line.end or {}
         failed = end.get("success") is False
-        fields = self._fields(line.start, line.session, uuid)
+        fields = self._fields(line.start, line, uuid)
         fields["metadata"]["result_recorded"] = False
         event = ToolEvent(
             id=uuid,
@@ -192,5 +204,5 @@ def _complete(call: ToolEvent, result: Record) -> None:
         call.error = ToolCallError("unknown", text or "failed")
     else:
         call.result = [c for c in content_of(result) if isinstance(c, ContentText | ContentImage)]
-    if call.function == "sessions_spawn" and (child := _CHILD.search(text)):
-        call.agent_span_id = child[1]
+    if call.function == "sessions_spawn" and (child := child_session(result)):
+        call.agent_span_id = child

@@ -1,16 +1,25 @@
 """Telling what people sent from what the harness put into the conversation."""
 
+import re
 from itertools import islice
 
 from transect_site.sources.openclaw.content import text_of
-from transect_site.sources.openclaw.records import session_kind
+from transect_site.sources.openclaw.session_keys import session_kind
 from transect_site.sources.openclaw.telemetry import Entry
 
 ANY_SESSION = "*"
 
-_PREAMBLE = "Sender (untrusted metadata)"
+_PREAMBLES = ("Sender (untrusted metadata)", "Sender: ⟦openclaw:ctx⟧")
+_MENTION = re.compile(r"<[@#][^>]*>")
 _QUEUE = "[Queued messages"
-_HARNESS = ("Read HEARTBEAT.md", "[Inter-session message]", "[Subagent Context]")
+_HARNESS = (
+    "Read HEARTBEAT.md",
+    "Follow the heartbeat monitor",
+    "[OpenClaw heartbeat poll]",
+    "[OpenClaw cron wake]",
+    "[Inter-session message]",
+    "[Subagent Context]",
+)
 
 
 def _carries(text: str, sent: str) -> bool:
@@ -19,7 +28,13 @@ def _carries(text: str, sent: str) -> bool:
         return text == sent
     if text.startswith(_QUEUE):
         return f"{sent}\n" in f"{text}\n"
-    return text.endswith((f"\n{sent}", f"] {sent}"))
+    # In a group, the sender's name comes first.
+    return text.endswith((f"\n{sent}", f"] {sent}", f": {sent}"))
+
+
+def _quotes(text: str, sent: str) -> bool:
+    """A channel may rewrite the mentions in a message, and add its own notes after it."""
+    return all(words.strip() in text for words in _MENTION.split(sent))
 
 
 def from_people(entries: list[Entry], inbound: list[Entry]) -> list[Entry]:
@@ -38,9 +53,13 @@ def from_people(entries: list[Entry], inbound: list[Entry]) -> list[Entry]:
             continue
         matches = (sent for sent, words in waiting.items() if _carries(text, words))
         carried = list(islice(matches, None if text.startswith(_QUEUE) else 1))
+        has_sender = any(preamble in text for preamble in _PREAMBLES)
+        if has_sender and not carried:
+            earlier = (sent for sent in waiting if sent.position <= entry.position)
+            carried = [sent for sent in earlier if _quotes(text, waiting[sent])][-1:]
         for sent in carried:
             del waiting[sent]
-        if carried or _PREAMBLE in text:
+        if carried or has_sender:
             found.append(entry)
     unseen = [Entry({**e.message, "role": "user"}, ANY_SESSION, e.position) for e in waiting]
     return sorted([*found, *unseen], key=lambda entry: entry.position)

@@ -29,8 +29,11 @@ class _Fields(TypedDict, total=False):
     ts: Any
     timestamp: Any
     sessionKey: Any
+    sessionId: Any
+    channel: Any
     # agent.*
     messages: list[msgspec.Raw]
+    messageCount: Any
     newMessages: Any
     newMessagesTruncated: Any
     prompt: Any
@@ -58,7 +61,9 @@ def records_of(paths: Sequence[Path], problems: list[Problem]) -> Iterator[Recor
         except msgspec.DecodeError:
             # JavaScript writes a lone surrogate where it cuts a string, which msgspec refuses.
             return json.loads(line)
-        return {**record, "messages": [message(bytes(m)) for m in record.get("messages", ())]}
+        if "messages" not in record:
+            return record
+        return {**record, "messages": [message(bytes(m)) for m in record["messages"]]}
 
     for path in paths:
         yield from read_records(path, problems, parse)
@@ -69,8 +74,3 @@ def time_of(record: Record) -> float | None:
     milliseconds: Any = record.get("timestamp") or record.get("ts")
     is_time = isinstance(milliseconds, int | float) and 0 < milliseconds < _YEAR_9999
     return milliseconds / 1000 if is_time else None
-
-
-def session_kind(session: str) -> str:
-    """Read the kind from `agent:<name>:<kind>:...`."""
-    return [*session.split(":"), "", ""][2]

@@ -1,21 +1,18 @@
 """Streaming a telemetry file, and keeping one copy of all that its snapshots repeat."""
 
-import json
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
-from typing import Any
 
-from transect_site.names import MAIN
 from transect_site.problems import Code, Problem
 from transect_site.sources.jsonl import Record
-from transect_site.sources.openclaw.content import blocks_of, call_id, text_of
-from transect_site.sources.openclaw.records import records_of, session_kind, time_of
+from transect_site.sources.openclaw.content import is_receipt, text_of
+from transect_site.sources.openclaw.identity import Key, keys_of
+from transect_site.sources.openclaw.records import records_of, time_of
 from transect_site.text import well_formed
 
-_ORCHESTRATOR_KINDS = {"main", "telegram", "dashboard", "cron", "explicit"}
 _DEFAULT_SESSION = "agent:main:main"
 _START: Record = {}
 
@@ -28,6 +25,11 @@ class Entry:
     session: str
     position: float
     """Its time in seconds, raised where needed so that a session's order is kept."""
+    window: int = 1
+    """Which of the session's context windows it is in."""
+    number: int = 0
+    """Its place in the order in which the log first shows things."""
+    keys: set[Key] = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -37,31 +39,34 @@ class ToolLine:
     start: Record
     session: str
     position: float
+    window: int
+    number: int
     end: Record | None = None
 
 
 @dataclass(eq=False)
-class Agent:
-    """All that was recorded of the orchestrator or of one sub-agent."""
+class Session:
+    """All that was recorded under one session key."""
 
+    key: str
+    first_position: float
     entries: list[Entry] = field(default_factory=list)
     tool_lines: list[ToolLine] = field(default_factory=list)
     prompt: str | None = None
     system_prompt: str | None = None
-    first_position: float = 0
-    known: dict[Hashable, Entry] = field(default_factory=dict)
+    workspace: dict[str, str] = field(default_factory=dict)
+    """The instruction files that it first had."""
 
 
 @dataclass(eq=False)
 class Telemetry:
     paths: Sequence[Path]
     """Oldest first."""
-    agents: dict[str, Agent] = field(default_factory=lambda: {MAIN: Agent()})
-    """By session key, with all of the orchestrator's sessions under `MAIN`."""
+    sessions: dict[str, Session] = field(default_factory=dict)
     inbound: list[Entry] = field(default_factory=list)
     """The `message.in` records: what people sent."""
-    workspace: dict[str, str] = field(default_factory=dict)
-    """The instruction files that the orchestrator first had."""
+    channels: set[str] = field(default_factory=set)
+    """Those that messages came in or went out on, such as `discord`."""
     lengths_only: bool = False
     dropped_messages: int = 0
     problems: list[Problem] = field(default_factory=list)
@@ -81,102 +86,128 @@ def read_telemetry(paths: Sequence[Path]) -> Telemetry:
     return telemetry
 
 
+@dataclass
+class _History:
+    """What a session's snapshots have shown so far."""
+
+    known: dict[Key, Entry] = field(default_factory=dict)
+    neighbours: dict[tuple[int, int], tuple[Record, Record]] = field(default_factory=dict)
+    """The latest snapshot, as pairs of messages. Holding them keeps their ids unique."""
+    position: float = 0
+    window: int = 1
+    has_replies: bool = False
+    """Whether the current window has any."""
+    session_id: object = None
+    restarted: bool = False
+    """Whether the session was empty, or got another id, since its last snapshot."""
+
+    def starts_afresh(self, messages: list[Record], is_whole: bool) -> bool:
+        """A scheduled job's next run, or a chat after a reset, keeps only its session's key.
+
+        A compaction is different: its summary heads the snapshot.
+        """
+        opens = is_whole and messages[0].get("role") in ("user", "custom")
+        if not (self.has_replies and (opens or self.restarted)):
+            return False
+        replies = (i for i, message in enumerate(messages) if message.get("role") == "assistant")
+        return not any(key in self.known for i in replies for key in keys_of(messages, i))
+
+
 class _Reader:
     def __init__(self, telemetry: Telemetry) -> None:
         self.telemetry = telemetry
         self.now = 0.0
-        self.positions: dict[str, float] = defaultdict(float)
-        self.snapshots: dict[str, dict[tuple[int, int], tuple[Record, Record]]] = {}
-        """Each session's latest, as pairs of neighbours. Holding them keeps their ids unique."""
+        self.numbers = count()
+        self.histories: dict[str, _History] = defaultdict(_History)
         self.running: dict[Hashable, list[ToolLine]] = defaultdict(list)
 
     def read(self, record: Record) -> None:
         self.now = max(self.now, time_of(record) or 0)
-        session = well_formed(record.get("sessionKey") or _DEFAULT_SESSION)
-        tool = (session, record.get("toolName"), record.get("toolCallId"))
+        key = well_formed(record.get("sessionKey") or _DEFAULT_SESSION)
+        tool = (key, record.get("toolName"), record.get("toolCallId"))
+        if isinstance(channel := record.get("channel"), str):
+            self.telemetry.channels.add(channel.lower())
         match record.get("type"):
             case "message.in" if isinstance(record.get("content"), str):
-                self.telemetry.inbound.append(Entry(record, session, time_of(record) or self.now))
+                self.telemetry.inbound.append(Entry(record, key, time_of(record) or self.now))
             case "agent.start" | "agent.end":
-                self._agent_record(record, session)
+                self._agent_record(record, self._session(key))
             case "system.prompt":
-                agent = self._agent(session)
-                agent.system_prompt = agent.system_prompt or record.get("text")
+                session = self._session(key)
+                session.system_prompt = session.system_prompt or record.get("text")
             case "tool.start":
-                line = ToolLine(record, session, self.now)
-                self._agent(session).tool_lines.append(line)
+                window = self.histories[key].window
+                line = ToolLine(record, key, self.now, window, next(self.numbers))
+                self._session(key).tool_lines.append(line)
                 self.running[tool].append(line)
             case "tool.end" if self.running[tool]:
                 self.running[tool].pop(0).end = record
 
-    def _agent(self, session: str) -> Agent:
-        key = MAIN if session_kind(session) in _ORCHESTRATOR_KINDS else session
-        return self.telemetry.agents.setdefault(key, Agent(first_position=self.now))
+    def _session(self, key: str) -> Session:
+        return self.telemetry.sessions.setdefault(key, Session(key, self.now))
 
-    def _agent_record(self, record: Record, session: str) -> None:
-        telemetry, agent = self.telemetry, self._agent(session)
-        agent.prompt = agent.prompt or record.get("prompt")
+    def _agent_record(self, record: Record, session: Session) -> None:
+        telemetry, history = self.telemetry, self.histories[session.key]
+        session.prompt = session.prompt or record.get("prompt")
         telemetry.lengths_only |= "promptLength" in record and "prompt" not in record
-        if agent is telemetry.agents[MAIN] and not telemetry.workspace:
+        if not session.workspace:
             files = record.get("markdown") or []
-            telemetry.workspace = {file["filename"]: file.get("content") for file in files}
+            session.workspace = {file["filename"]: file.get("content") for file in files}
+        if (session_id := record.get("sessionId")) not in (None, history.session_id):
+            history.restarted |= history.session_id is not None
+            history.session_id = session_id
         # Later versions of the plugin log only what is new, and at most its last 50 messages.
         telemetry.dropped_messages += record.get("newMessagesTruncated") or 0
-        messages = record.get("messages") or record.get("newMessages") or []
-        if messages:
-            self._snapshot(agent, session, [m for m in messages if isinstance(m, dict)])
+        logged = record.get("messages") or record.get("newMessages") or []
+        is_whole = bool(record.get("messages")) or record.get("messageCount") == len(logged)
+        if messages := [m for m in logged if isinstance(m, dict) and not is_receipt(m)]:
+            self._snapshot(session, messages, is_whole)
+        elif is_whole or (record.get("messages") == [] and "newMessages" not in record):
+            history.restarted = True
 
-    def _snapshot(self, agent: Agent, session: str, messages: list[Record]) -> None:
-        """Identifying a message is slow, so pass over those that lie as they did last time."""
-        earlier = self.snapshots.get(session, {})
-        pairs = {(id(a), id(b)): (a, b) for a, b in pairwise([_START, *messages])}
-        self.snapshots[session] = pairs
-        for ids, (previous, message) in pairs.items():
+    def _snapshot(self, session: Session, messages: list[Record], is_whole: bool) -> None:
+        history = self.histories[session.key]
+        if history.starts_afresh(messages, is_whole):
+            history.window += 1
+            history.has_replies = False
+        history.restarted = False
+        # Identifying a message is slow, so pass over those that lie as they did last time.
+        earlier, history.neighbours = history.neighbours, {}
+        for index, pair in enumerate(pairwise([_START, *messages])):
+            ids = id(pair[0]), id(pair[1])
+            history.neighbours[ids] = pair
             if ids not in earlier:
-                self._message(agent, session, message, previous)
+                self._message(session, messages, index)
 
-    def _message(self, agent: Agent, session: str, message: Record, previous: Record) -> None:
-        keys = [_identity(message)]
+    def _message(self, session: Session, messages: list[Record], index: int) -> None:
+        message, history = messages[index], self.histories[session.key]
+        keys = keys_of(messages, index)
         if message.get("role") == "user":
             # A user message is seen first without and then with its idempotency key, possibly
             # under another time. Both forms follow the same message.
-            place = ("after", session, _identity(previous), text_of(message))
-            twin = agent.known.get(place)
+            previous = keys_of(messages, index - 1)[0] if index else None
+            place = ("after", session.key, history.window, previous, text_of(message))
+            twin = history.known.get(place)
             if settled := message.get("idempotencyKey"):
                 keys.append(("settled", settled))
             if twin is None or bool(twin.message.get("idempotencyKey")) != bool(settled):
                 keys.append(place)
-        entry = next((agent.known[key] for key in keys if key in agent.known), None)
+        entry = next((history.known[key] for key in keys if key in history.known), None)
         if entry is None:
-            position = time_of(message) or self.positions[session] or self.now
-            # A summary heads the snapshot, before older messages that it kept.
-            if message.get("role") != "compactionSummary":
-                position = self.positions[session] = max(position, self.positions[session])
-            self.now = max(self.now, position)
-            entry = Entry(message, session, position)
-            agent.entries.append(entry)
+            entry = self._new_entry(session, message)
         elif message.get("idempotencyKey"):
             entry.message = {**entry.message, "idempotencyKey": message["idempotencyKey"]}
-        agent.known.update(dict.fromkeys(keys, entry))
+        entry.keys.update(keys)
+        history.known.update(dict.fromkeys(keys, entry))
 
-
-def _identity(message: Record) -> Hashable:
-    role = message.get("role")
-    if role == "assistant" and message.get("responseId"):
-        return ("response", message["responseId"])
-    content: Any
-    if role == "assistant":
-        content = json.dumps(
-            [
-                [block.get(key) for key in ("text", "name", "arguments")]
-                for block in blocks_of(message)
-                # Thinking may be dropped from older turns, which does not make them new.
-                if block.get("type") != "thinking"
-            ],
-            sort_keys=True,
-        )
-    elif role == "toolResult":
-        content = call_id(message.get("toolCallId"))
-    else:
-        content = (text_of(message), message.get("summary"), message.get("tokensBefore"))
-    return (role, message.get("timestamp"), content)
+    def _new_entry(self, session: Session, message: Record) -> Entry:
+        history = self.histories[session.key]
+        position = time_of(message) or history.position or self.now
+        # A summary heads the snapshot, before older messages that it kept.
+        if message.get("role") != "compactionSummary":
+            position = history.position = max(position, history.position)
+        history.has_replies |= message.get("role") == "assistant"
+        self.now = max(self.now, position)
+        entry = Entry(message, session.key, position, history.window, next(self.numbers))
+        session.entries.append(entry)
+        return entry

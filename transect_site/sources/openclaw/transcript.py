@@ -1,6 +1,6 @@
 """Putting a run's agents together as one Scout transcript."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from inspect_ai.event import SpanBeginEvent, ToolEvent
@@ -9,9 +9,10 @@ from inspect_scout import Transcript
 from transect_site.names import MAIN
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import NO_TIME, Candidate, Extras
+from transect_site.sources.openclaw.agents import Agent, agents_of
 from transect_site.sources.openclaw.events import Stream
-from transect_site.sources.openclaw.records import session_kind
-from transect_site.sources.openclaw.telemetry import Agent, Telemetry
+from transect_site.sources.openclaw.session_keys import is_delegated, session_kind
+from transect_site.sources.openclaw.telemetry import Session, Telemetry
 from transect_site.sources.rebuilding import Timed, in_time_order, transcript, usual_model
 from transect_site.text import count, listing
 
@@ -21,8 +22,8 @@ _ROLES = {"user", "assistant", "toolResult", "compactionSummary", "custom"}
 
 
 def to_transcript(telemetry: Telemetry, run: Candidate) -> Transcript:
-    responses: set[str] = set()
-    streams = {key: Stream(key, telemetry, responses) for key in telemetry.agents}
+    agents = agents_of(telemetry)
+    streams = {key: Stream(key, agent, telemetry.inbound) for key, agent in agents.items()}
     spawns = {
         event.agent_span_id: (position, event)
         for stream in streams.values()
@@ -31,9 +32,10 @@ def to_transcript(telemetry: Telemetry, run: Candidate) -> Transcript:
     }
     timed = list(streams[MAIN].events)
     for key, stream in list(streams.items())[1:]:
-        timed += _subagent(key, telemetry.agents[key], stream, spawns.get(key))
-    problems = _problems(telemetry, unrecorded=len(spawns.keys() - streams.keys()))
-    setup: dict[str, Any] = {"workspace": telemetry.workspace} if telemetry.workspace else {}
+        timed += _subagent(telemetry.sessions[key], stream, spawns.get(key))
+    problems = _problems(telemetry, agents, spawns.keys())
+    workspace = next((s.workspace for s in agents[MAIN].sessions if s.workspace), None)
+    setup: dict[str, Any] = {"workspace": workspace} if workspace else {}
     if len(telemetry.paths) > 1:
         setup["log"] = {"files": [path.name for path in telemetry.paths]}
     return transcript(
@@ -48,10 +50,11 @@ def to_transcript(telemetry: Telemetry, run: Candidate) -> Transcript:
 
 
 def _subagent(
-    key: str, agent: Agent, stream: Stream, spawn: tuple[float, ToolEvent] | None
+    session: Session, stream: Stream, spawn: tuple[float, ToolEvent] | None
 ) -> list[Timed]:
     """Open a sub-agent's span, and keep all its events after the call that spawned it."""
-    first = min((position for position, _ in stream.events), default=agent.first_position)
+    key = session.key
+    first = min((position for position, _ in stream.events), default=session.first_position)
     start, call = spawn or (first, None)
     times = [event.timestamp for _, event in stream.events if event.timestamp != NO_TIME]
     begin = SpanBeginEvent(
@@ -60,27 +63,29 @@ def _subagent(
         name=str((call and call.arguments.get("label")) or session_kind(key) or "agent"),
         uuid=key,
         timestamp=call.timestamp if call else min(times, default=NO_TIME),
-        metadata={"delegated": True, "task": agent.prompt},
+        metadata={"delegated": True, "task": session.prompt},
     )
     return [(start, begin), *((max(start, position), e) for position, e in stream.events)]
 
 
-def _problems(telemetry: Telemetry, unrecorded: int) -> Iterator[Problem]:
+def _problems(
+    telemetry: Telemetry, agents: Mapping[str, Agent], spawned: Set[str]
+) -> Iterator[Problem]:
     name = telemetry.paths[-1].name
     yield from telemetry.problems
-    if not any(agent.entries for agent in telemetry.agents.values()):
+    if not any(agent.entries for agent in agents.values()):
         what = "only the lengths of messages" if telemetry.lengths_only else "no conversation"
         yield Problem.of(Code.LOG_WITHOUT_TEXT, name, f"This telemetry records {what}.")
     if telemetry.dropped_messages:
         dropped = count(telemetry.dropped_messages, "message")
         yield Problem.of(Code.LOG_INCOMPLETE, name, f"The plugin left out {dropped}.")
-    roles = {str(e.message.get("role")) for a in telemetry.agents.values() for e in a.entries}
+    roles = {str(e.message.get("role")) for a in agents.values() for e in a.entries}
     if unknown := roles - _ROLES:
         detail = f"Messages of an unknown role were left out: {listing(unknown)}."
         yield Problem.of(Code.LOG_INCOMPLETE, name, detail)
-    for key in list(telemetry.agents)[1:]:
-        if session_kind(key) != "subagent":
+    for key in list(agents)[1:]:
+        if not (is_delegated(key) or key in spawned):
             yield Problem.of(Code.SESSION_UNKNOWN, name, f"The session {key} is of no known kind.")
-    if unrecorded:
+    if unrecorded := len(spawned - agents.keys()):
         detail = f"The log has no record from {count(unrecorded, 'spawned sub-agent')}."
         yield Problem.of(Code.SUBAGENT_UNRECORDED, name, detail)
