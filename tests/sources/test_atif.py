@@ -3,12 +3,13 @@ import gzip
 import json
 import shutil
 from codecs import BOM_UTF8
+from posixpath import normpath
 
 import pytest
 
 from transect_site import transect
 
-from support import rows
+from support import SHARED, needs_shared, rows, run_folders, soup, told, words
 
 UUID = "48b8e2c5-7f1e-4236-97a5-5796c6d40483"
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -270,7 +271,7 @@ def test_a_harbor_job_gives_tasks_and_rewards_and_nothing_unknown(read):
         | trial("died", verifier_result=None, exception_info={"exception_type": "Timeout"})
     )
     assert sorted(rows(results.transcript_info, "sample_id", "success")) == [
-        ("died", None),
+        ("died", False),
         ("won", True),
     ]
     assert runs(results)["died"].error.startswith("Timeout")
@@ -319,3 +320,296 @@ def test_an_address_survives_copying_and_growth_and_is_never_shared(read, logs):
     results = read(grown)
     assert set(results.transcript_info.run) == before
     assert (len(before), len(results.token_timeline)) == (4, 8)
+
+
+# An agent's name, its `extra`, and what a prompt of 100 with 60 cached and a completion of 20 mean:
+# input, cache writes, reasoning and the turn's total.
+EXTRA_TOKENS = [
+    ("claude-code", {"cache_creation_input_tokens": 30}, (10, 30, None, 120)),
+    ("codex", {"cache_write_input_tokens": 30, "reasoning_output_tokens": 8}, (10, 30, 8, 120)),
+    ("kimi-cli", {"input_cache_creation": 30}, (10, 30, None, 120)),
+    ("pi", {"cache_write_tokens": 30, "reasoning_tokens": 8}, (10, 30, 8, 120)),
+    ("gemini-cli", {"thoughts_tokens": 8, "tool_tokens": 2}, (40, None, 8, 120)),
+    ("qwen-code", {"thoughts_tokens": 8}, (40, None, 8, 120)),
+    ("mini-swe-agent", {"completion_tokens_details": {"reasoning_tokens": 8}}, (40, None, 8, 120)),
+    ("openclaw", {"cache_write_tokens": 30}, (40, 30, None, 150)),
+    ("rovodev-cli", {"cache_write_tokens": 30}, (40, 30, None, 150)),
+    ("mimo", {"cache_write_tokens": 30, "reasoning_tokens": 8}, (40, 30, 8, 158)),
+    ("opencode 1.3.16", {"cache_write_tokens": 30, "reasoning_tokens": 8}, (40, 30, 8, 158)),
+    ("opencode 1.3.15", {"reasoning_tokens": 8}, (40, None, 8, 120)),
+    ("novel", {"cache_write_tokens": 50, "thoughts_tokens": 25}, (40, 50, 25, 195)),
+    ("odd", {"cache_write_tokens": "many", "completion_tokens_details": 3}, (40, None, None, 120)),
+]
+
+
+def test_extra_tokens_are_counted_once_as_each_agents_converter_means_them(read):
+    files = {}
+    for agent, extra, _ in EXTRA_TOKENS:
+        name, _, version = agent.partition(" ")
+        used = {"prompt_tokens": 100, "cached_tokens": 60, "completion_tokens": 20, "extra": extra}
+        files[f"{agent}.json"] = trajectory(
+            turn(metrics=used), session=agent, agent={"name": name, "version": version}
+        )
+    columns = "input_tokens", "input_tokens_cache_write", "reasoning_tokens", "turn_total"
+    found = rows(read(files).token_timeline, "sample_id", *columns)
+    assert sorted(found) == sorted((agent, *counts) for agent, _, counts in EXTRA_TOKENS)
+
+
+def test_one_step_whose_writes_exceed_its_prompt_shows_how_all_are_counted(read):
+    def writes(prompt, written):
+        extra = {"cache_write_tokens": written}
+        return turn(metrics={"prompt_tokens": prompt, "completion_tokens": 1, "extra": extra})
+
+    results = read({"t.json": trajectory(writes(3, 900), writes(50, 10))})
+    assert rows(results.token_timeline, "turn_total") == [904, 61]
+
+
+def test_a_turn_has_its_stop_reason_cost_and_the_context_of_its_last_request(read):
+    def used(cost, **extra):
+        return {"prompt_tokens": 900, "completion_tokens": 1, "cost_usd": cost, "extra": extra}
+
+    replies = [{"input_tokens": 400}, {"input_tokens": 500}]
+    last = {"type": "message", "input_tokens": 1, "cache_read_input_tokens": 599}
+    steps = [
+        turn(metrics=used(0.25, replies=replies), extra={"stop_reason": "tool_use"}),
+        turn(metrics=used("free", iterations=[{}, last]), extra={"finish_reason": "length"}),
+        turn(metrics=used(None), extra={"stop_reason": "novel"}),
+    ]
+    timeline = read({"t.json": trajectory(*steps)}).token_timeline
+    assert rows(timeline, "stop_reason", "total_cost", "context") == [
+        ("tool_calls", 0.25, 500),
+        ("max_tokens", None, 600),
+        (None, None, 900),
+    ]
+
+
+def test_calls_that_share_an_id_are_answered_in_order(read):
+    def results(*texts):
+        return ({"source_call_id": "a", "content": text} for text in texts)
+
+    steps = turn("", *results("1", "2"), calls="aaa"), turn("", *results("3"), calls="ab")
+    run = runs(read({"t.json": trajectory(*steps)}))["s"]
+    found = [[tool.result for tool in call.tools] for call in run.turns]
+    assert found == [["1", "2", None], ["3", None]]
+
+
+JOB = {"result.json": {"n_total_trials": 3}, "config.json": {"job_name": "j"}, "lock.json": {}}
+CRASH = {"exception_info": {"exception_type": "BuildError", "exception_message": "No image"}}
+
+
+def rewarded(reward, name="reward"):
+    return {"verifier_result": {"rewards": {name: reward}}}
+
+
+def trial_files(name, files=None, **result):
+    """A trial of the task that its name starts with, as in `shed__1`."""
+    facts = {"trial_name": name, "task_name": name.partition("__")[0], "source": "garden"}
+    own = {"result.json": facts | result, "config.json": {"trial_name": name}, "lock.json": {}}
+    return {f"{name}/{path}": content for path, content in (own | (files or {})).items()}
+
+
+def worked(session="s", *steps):
+    return {"agent/trajectory.json": trajectory(user(), turn(), *steps, session=session)}
+
+
+def catalog(tmp_path):
+    return json.loads((tmp_path / "project/store/catalog.json").read_text())
+
+
+def test_a_trial_that_crashed_before_its_trajectory_counts_as_a_failure(read, logs, project):
+    agent = {"agent_info": {"name": "coder", "model_info": {"name": "m-1", "provider": "lab"}}}
+    read(
+        JOB
+        | trial_files("shed__1", worked(), **rewarded(1), **agent)
+        | trial_files("shed__2", {"artifacts/manifest.json": []}, **CRASH, **agent)
+        | trial_files("shed__3", **CRASH, **agent)
+    )
+    results = transect(logs, project=project, all_samples=True)
+    columns = "sample_id", "epoch", "model", "agent", "turns", "success"
+    assert sorted(rows(results.transcript_info, *columns)) == [
+        ("shed", 1, "lab/m-1", "coder", 0, False),
+        ("shed", 1, "lab/m-1", "coder", 0, False),
+        ("shed", 1, "lab/m-1", "coder", 1, True),
+    ]
+    assert codes(results) == ["trajectory-missing"] * 2
+    pages = [words(soup(folder / "index.html")) for folder in run_folders(project)]
+    assert sum("BuildError: No image" in page for page in pages) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({"agent/native.json": {"log": []}, "agent/trajectory.jsonl": {"role": "user"}}, []),
+        ({"agent/trajectory.json": [{"role": "user"}]}, []),
+        ({"agent/trajectory.json": trajectory()}, []),
+        ({"agent/trajectory.json": b""}, ["log-damaged"]),
+        ({"agent/trajectory.json": b"\0" * 40}, ["log-damaged"]),
+        ({"agent/trajectory.json": json.dumps(trajectory(turn())).encode()[:-9]}, ["log-damaged"]),
+        ({"agent/trajectory.json": trajectory({"source": "nobody"})}, ["log-damaged"]),
+        ({"agent/trajectory.json.gz": b"\x1f\x8b" + b"\xff" * 40}, ["log-damaged"]),
+        (
+            {"agent/trajectory.json": b"version https://git-lfs.github.com/spec/"},
+            ["log-is-pointer"],
+        ),
+    ],
+    ids=["native", "not ATIF", "no steps", "empty", "NUL", "cut", "invalid", "gzip", "pointer"],
+)
+def test_a_trial_with_no_readable_trajectory_keeps_its_reward(read, files, named):
+    results = read(JOB | trial_files("shed__1", files, **rewarded(1), **CRASH))
+    assert rows(results.transcript_info, "sample_id", "turns", "success") == [("shed", 0, True)]
+    assert codes(results) == [*named, "trajectory-missing"]
+
+
+def test_a_crash_fails_the_reward_that_the_spec_names_and_no_grading_is_unscored(read, logs):
+    stats = {"evals": {"coder__garden": {"reward_stats": {"accuracy": {"1": ["won"]}}}}}
+    read(
+        {"result.json": {"n_total_trials": 3, "stats": stats}}
+        | trial_files("won", worked("a"), **rewarded(1, "accuracy"))
+        | trial_files("died", **CRASH)
+        | trial_files("ungraded", worked("b"))
+    )
+    (spec := logs.parent / "spec.yaml").write_text("outcome: {scorer: accuracy, threshold: 0.5}")
+    results = transect(logs, spec, project=logs.parent / "other", all_samples=True, build=False)
+    found = dict(rows(results.transcript_info, "sample_id", "success"))
+    assert found == {"won": True, "died": False, "ungraded": None}
+
+
+def test_the_files_of_a_trial_with_no_readable_result_are_no_strays(read):
+    files = (
+        JOB
+        | trial_files("killed", worked("a") | {"agent/native.json": {}})
+        | trial_files("unstarted")
+        | trial_files("cut", worked("b") | {"result.json": b'{"id": "1'})
+    )
+    del files["killed/result.json"], files["unstarted/result.json"]
+    results = read(files)
+    assert sorted(rows(results.transcript_info, "sample_id", "success")) == [
+        ("a", None),
+        ("b", None),
+    ]
+    assert sorted(told(results)) == [("log-damaged", "result.json"), ("log-empty", "config.json")]
+
+
+def test_a_result_among_other_logs_does_not_hide_them(read):
+    result = {"trial_name": "t", "task_name": "shed", **CRASH}
+    assert sorted(runs(read({"result.json": result, "a.json": trajectory(turn())}))) == [
+        "s",
+        "shed",
+    ]
+
+
+def test_attempts_that_open_alike_are_each_a_run_and_a_copy_of_one_is_not(read, logs):
+    first = read(trial_files("shed__2", worked(UUID, turn()), **rewarded(1))).transcript_info.run[0]
+    shutil.copytree(logs / "shed__2", logs / "shed__2 copy")
+    results = read(
+        trial_files("shed__1", worked(UUID), **rewarded(0))
+        | trial_files("shed__3", worked(UUID), **rewarded(0))
+    )
+    found = dict(rows(results.transcript_info, "run", "success"))
+    assert (found.pop(first), list(found.values())) == (True, [False, False])
+    assert codes(results) == ["run-repeated"]
+
+
+def in_step(name, *steps, **fields):
+    return {f"steps/{name}/agent/trajectory.json": trajectory(*steps, session=name, **fields)}
+
+
+def step_results(**steps):
+    return [{"step_name": name, **outcome} for name, outcome in steps.items()]
+
+
+def test_a_multi_step_trial_is_one_run_with_a_context_window_for_each_step(read):
+    files = (
+        in_step("plan", user("Plan"), turn("Planned", tokens=(9000, 1)))
+        | in_step("build", user("Build"), turn("Built"), turn("Checked"))
+        | {"steps/plan/verifier/reward.json": {"reward": 0}}
+    )
+    steps = step_results(plan=rewarded(0), build=rewarded(1))
+    results = read(JOB | trial_files("shed__1", files, step_results=steps, **rewarded(0.5)))
+    (run,) = runs(results).values()
+    assert [(call.text, call.session) for call in run.turns] == [
+        ("Planned", "main:plan"),
+        ("Built", "main:build"),
+        ("Checked", "main:build"),
+    ]
+    scores = [(score.scorer, score.number) for score in run.scores]
+    assert scores == [("reward", 0.5), ("plan/reward", 0), ("build/reward", 1)]
+    assert [(m.text, m.turn) for m in run.messages] == [("Plan", 0), ("Build", 1)]
+    assert (run.task_prompt, run.interventions, codes(results)) == ("Plan", (), [])
+    assert results.flushes.empty
+
+
+@needs_shared
+def test_the_shared_multi_step_trial(read):
+    results = read({}, SHARED / "faults/harbor-multi-step")
+    found = rows(results.transcript_info, "sample_id", "score_value", "turns", "turn_total")
+    assert (found, codes(results)) == ([("shed", 0.5, 2, 320)], [])
+    assert [score.number for score in runs(results)["shed"].scores] == [0.5, 1, 0]
+
+
+def test_a_multi_step_trial_with_a_missing_step_and_one_that_was_cut_off(read):
+    files = in_step("a", user(), turn("A")) | {"agent/trajectory.json": trajectory(turn("C"))}
+    steps = step_results(a=rewarded(1), b=CRASH, c={})
+    results = read(trial_files("shed__1", files, step_results=steps))
+    (run,) = runs(results).values()
+    assert [call.text for call in run.turns] == ["A", "C"]
+    assert run.error == "BuildError: No image (in step b)"
+    assert rows(results.transcript_info, "success") == [False]
+    details = [problem.detail for problem in results.problems]
+    assert details == ["Trial shed__1 left no trajectory that can be read for its step b."]
+
+
+@pytest.mark.parametrize("config", [{"agent": {"resume_trajectory": True}}, {}])
+@pytest.mark.parametrize("mark", [{}, {"is_copied_context": True}])
+def test_what_a_resumed_step_repeats_counts_once(read, config, mark):
+    old = user("Plan"), delegates({"trajectory_id": "x"})
+    helper = {"subagent_trajectories": [trajectory(turn("Helped"), trajectory_id="x")]}
+    again = (step | mark for step in old)
+    files = in_step("a", *old, **helper) | in_step("b", *again, user("Build"), turn(), **helper)
+    results = read(trial_files("t", files, step_results=step_results(a={}, b={}), config=config))
+    (run,) = runs(results).values()
+    assert lanes(run) == [("orchestrator", None, 2), ("coder", "main", 1)]
+    assert [call.session for call in run.lane_turns["main"]] == ["main:a", "main:a"]
+    assert [message.text for message in run.messages] == ["Plan", "Build"]
+
+
+def test_steps_that_only_say_the_same_each_count(read):
+    files = in_step("a", user(), turn()) | in_step("b", user(), turn())
+    results = read(trial_files("t", files, step_results=step_results(a={}, b={})))
+    assert rows(results.transcript_info, "turns") == [2]
+
+
+@pytest.mark.parametrize("entrance", ["result.json", "steps/b/agent/trajectory.json"])
+def test_any_of_a_trials_main_files_gives_the_whole_trial(read, logs, entrance):
+    files = in_step("a", turn("A")) | in_step("b", turn("B"))
+    trial = trial_files("t", files, step_results=step_results(a={}, b={}), **rewarded(1))
+    results = read(trial, logs / "t" / entrance)
+    assert rows(results.transcript_info, "turns", "success") == [(2, True)]
+
+
+def test_every_file_that_is_read_is_a_part_and_changes_the_runs_key(read, tmp_path):
+    image = {"type": "image", "source": {"path": "in.png"}}
+    files = trial_files(
+        "t",
+        in_step("a", user([image]), delegates("sub.json"))
+        | in_step("b", turn(), continued_trajectory_ref="more.json")
+        | {"steps/a/agent/in.png": PNG, "steps/a/agent/sub.json": trajectory(turn())}
+        | {"steps/b/agent/more.json": trajectory(turn())},
+        step_results=step_results(a={}, b={}),
+    )
+    changes = {
+        "t/result.json": files["t/result.json"] | rewarded(1),
+        "t/steps/a/agent/in.png": PNG + b"more",
+        "t/steps/a/agent/sub.json": trajectory(turn("Changed")),
+        "t/steps/b/agent/more.json": trajectory(turn("Changed")),
+        "t/steps/b/agent/trajectory.json": files["t/steps/b/agent/trajectory.json"]
+        | {"notes": "A"},
+    }
+    keys = set()
+    for change in files, *({name: content} for name, content in changes.items()):
+        read(change)
+        (entry,) = catalog(tmp_path)["runs"].values()
+        keys.add(entry["text"])
+    parts = {normpath(f"t/steps/a/agent/{part['path']}") for part in entry["source"]["parts"]}
+    assert parts >= changes.keys()
+    assert len(keys) == 1 + len(changes)

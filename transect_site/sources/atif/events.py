@@ -1,6 +1,6 @@
 """A run's steps as Inspect events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,30 +14,41 @@ from inspect_ai.model import (
     ContentImage,
     ContentReasoning,
     ContentText,
-    ModelUsage,
 )
 from inspect_ai.tool import ToolCall, ToolCallError
 
+from transect_site.names import MAIN
 from transect_site.sources.atif.folder import Agent, Folder
 from transect_site.sources.atif.people import is_from_harness
-from transect_site.sources.atif.schema import Metrics, Part, Result, Step
+from transect_site.sources.atif.schema import Part, Result, Step
+from transect_site.sources.atif.stages import Stage
+from transect_site.sources.atif.usage import Counting, context_of
 from transect_site.sources.base import NO_TIME
-from transect_site.sources.rebuilding import model_call, not_shown, unanswered, usage
+from transect_site.sources.rebuilding import model_call, not_shown, unanswered
+from transect_site.sources.stop_reasons import stop_reason
 
 # How Terminus marked a compaction before ATIF had `context_management`.
 _SUMMARISED = "Performed context summarization"
 
 
-def events_of(folder: Folder, attended: bool) -> tuple[list[Event], list[ChatMessage]]:
+def events_of(stages: Sequence[Stage], attended: bool) -> tuple[list[Event], list[ChatMessage]]:
     """Every agent's events, and the orchestrator's messages. If `attended`, a person may speak."""
-    builder, main = _Builder(folder, attended), _Lane()
-    builder.add_agent(folder.main, main)
-    return builder.events, main.thread
+    events: list[Event] = []
+    said: set[tuple[str, str]] = set()
+    main = _Lane()
+    for stage in stages:
+        if stage.folder:
+            if stage.name is not None and not stage.resumes:
+                main.session = f"{MAIN}:{stage.name}"
+            _Builder(stage.folder, attended, events, said).add_agent(stage.folder.main, main)
+    return events, main.thread
 
 
 @dataclass
 class _Lane:
     span: str | None = None
+    session: str | None = None
+    """Its current context window, if it has several."""
     thread: list[ChatMessage] = field(default_factory=list)
     unseen: list[ChatMessage] = field(default_factory=list)
     calls: dict[str | None, ToolEvent] = field(default_factory=dict)
@@ -55,10 +66,12 @@ class _Lane:
 
 
 class _Builder:
-    def __init__(self, folder: Folder, attended: bool) -> None:
+    def __init__(
+        self, folder: Folder, attended: bool, events: list[Event], said: set[tuple[str, str]]
+    ) -> None:
+        """It adds to `events`, and to `said`, which has each step's source and text."""
         self.folder, self.attended = folder, attended
-        self.events: list[Event] = []
-        self.said: set[tuple[str, str]] = set()
+        self.events, self.said = events, said
         self.by_prompt: dict[str, list[ToolEvent]] = {}
         """The calls that may have started a sidechain."""
 
@@ -66,13 +79,15 @@ class _Builder:
         children = dict(agent.children)
         sidechains: dict[str, _Lane] = {}
         for trajectory in agent.chain:
+            counting = Counting.of(trajectory)
             for step in trajectory.steps:
                 aside = own.span is None and step.extra.get("is_sidechain") is True
                 lane = self._sidechain(step, sidechains) if aside else own
                 if step.is_copied_context:
                     self._copy(step, lane)
                     continue
-                calls = self._step(step, lane, step.model_name or trajectory.agent.model_name)
+                model = step.model_name or trajectory.agent.model_name
+                calls = self._step(step, lane, model, counting)
                 for result, call in _pair(step.observation.results, calls, lane):
                     self._result(result, call, step, lane)
                     for reference in result.subagent_trajectory_ref:
@@ -119,7 +134,12 @@ class _Builder:
 
     def _fields(self, step: Step | None, lane: _Lane) -> dict[str, Any]:
         time = (step and step.timestamp) or NO_TIME
-        return {"uuid": f"event-{len(self.events)}", "span_id": lane.span, "timestamp": time}
+        return {
+            "uuid": f"event-{len(self.events)}",
+            "span_id": lane.span,
+            "timestamp": time,
+            "metadata": {"session": lane.session} if lane.session else None,
+        }
 
     # Messages
 
@@ -162,10 +182,12 @@ class _Builder:
 
     # Steps
 
-    def _step(self, step: Step, lane: _Lane, model: str | None) -> list[ToolEvent]:
+    def _step(
+        self, step: Step, lane: _Lane, model: str | None, counting: Counting
+    ) -> list[ToolEvent]:
         # With no call to a model, an agent's step is its harness running tools.
         if step.source == "agent" and step.llm_call_count != 0:
-            self._turn(step, lane, model)
+            self._turn(step, lane, model, counting)
         else:
             self._say(step, lane)
         calls = []
@@ -183,14 +205,23 @@ class _Builder:
                 self.by_prompt.setdefault(prompt.strip(), []).append(event)
         return calls
 
-    def _turn(self, step: Step, lane: _Lane, model: str | None) -> None:
+    def _turn(self, step: Step, lane: _Lane, model: str | None, counting: Counting) -> None:
         fields = self._message(step.message, step, lane)
         if step.reasoning_content:
             fields["content"].insert(0, ContentReasoning(reasoning=step.reasoning_content))
         calls = [ToolCall(c.tool_call_id, c.function_name, c.arguments) for c in step.tool_calls]
         reply = ChatMessageAssistant(tool_calls=calls or None, **fields)
-        used = _usage(step.metrics) if step.metrics else None
-        call = model_call(lane.take_unseen(), reply, model, used, **self._fields(step, lane))
+        call = model_call(
+            lane.take_unseen(),
+            reply,
+            model,
+            counting.usage(step.metrics) if step.metrics else None,
+            stop_reason=stop_reason(
+                step.extra.get("stop_reason") or step.extra.get("finish_reason")
+            ),
+            context=context_of(step.metrics) if step.metrics else None,
+            **self._fields(step, lane),
+        )
         self.events.append(call)
         self.said.add((step.source, step.text))
         lane.thread.append(reply)
@@ -241,22 +272,11 @@ def _pair(
     """Give each result its call: by order if there is one for each, and the ids do not differ."""
     ids = [result.source_call_id for result in results]
     if len(ids) == len(calls) and all(i in (None, c.id) for i, c in zip(ids, calls, strict=True)):
-        return zip(results, calls, strict=True)
-    return zip(results, map(lane.calls.get, ids), strict=True)
-
-
-def _usage(metrics: Metrics) -> ModelUsage:
-    """ATIF counts the cache inside the prompt, and Inspect beside the input."""
-    prompt, output, extra = metrics.prompt_tokens, metrics.completion_tokens, metrics.extra
-    written = extra.cache_creation_input_tokens or extra.cache_write_input_tokens
-    cached = (metrics.cached_tokens or 0) + (written or 0)
-    # A prompt that is smaller than its cached part was logged without it.
-    given = prompt if prompt is None or prompt < cached else prompt - cached
-    return usage(
-        input_tokens=given,
-        output_tokens=output,
-        total_tokens=None if given is None or output is None else given + cached + output,
-        input_tokens_cache_read=metrics.cached_tokens,
-        input_tokens_cache_write=written,
-        reasoning_tokens=extra.reasoning_tokens,
-    )
+        yield from zip(results, calls, strict=True)
+        return
+    waiting = list(calls)
+    for result in results:
+        # A step's calls may share an id, and then they are answered in order.
+        call = next((call for call in waiting if call.id == result.source_call_id), None)
+        waiting = [other for other in waiting if other is not call]
+        yield result, call or lane.calls.get(result.source_call_id)

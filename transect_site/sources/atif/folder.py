@@ -39,8 +39,20 @@ class Folder:
         self.lost_continuations = self.lost_subagents = self.steps = 0
         self.is_circular = False
         self._met: set[object] = {path.resolve()}
-        self._size = unpacked_size(path)
+        self.size = unpacked_size(path)
         self.main = self._agent(trajectory, path, {}, depth=0)
+
+    @property
+    def files(self) -> list[Path]:
+        """All that the run is read from, starting with its own."""
+        return [self.path, *self.trajectories, *self.images.values()]
+
+    @property
+    def stated_tokens(self) -> int | None:
+        # Terminus, which is what writes continuations, carries its totals on from file to file.
+        stated = self.main.chain[-1].final_metrics
+        prompt, completion = stated.total_prompt_tokens, stated.total_completion_tokens
+        return None if prompt is None or completion is None else prompt + completion
 
     def image(self, written: str) -> str:
         """An image as a data URI, or else the path as it was written."""
@@ -116,8 +128,8 @@ class Folder:
         return Agent(key or reference.session_id or PureWindowsPath(written or "agent").stem)
 
     def _count_size(self, file: Path) -> None:
-        self._size += unpacked_size(file)
-        Limit.RUN_BYTES.check(self._size)
+        self.size += unpacked_size(file)
+        Limit.RUN_BYTES.check(self.size)
 
     def _is_new(self, key: object) -> bool:
         self.is_circular |= key == self.path.resolve()

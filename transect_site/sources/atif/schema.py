@@ -7,14 +7,20 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from transect_site.sources.jsonl import Record, read_json
-from transect_site.sources.rebuilding import MOST_TOKENS, iso_time, tool_arguments
+from transect_site.sources.rebuilding import MOST_TOKENS, iso_time, token_count, tool_arguments
 
 
 def _parts(content: object) -> object:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def _cost(value: Any) -> float | None:
+    return value if type(value) in (int, float) and 0 <= value < MOST_TOKENS else None
+
+
 Tokens = Annotated[int, Field(ge=0, lt=MOST_TOKENS)] | None
+LooseTokens = Annotated[int | None, BeforeValidator(token_count)]
+"""A count that is not worth refusing a file for."""
 
 
 class Lenient(BaseModel):
@@ -64,19 +70,12 @@ class Call(Lenient):
     arguments: Annotated[Record, BeforeValidator(tool_arguments)] = {}
 
 
-class ProviderMetrics(Lenient):
-    """What Harbor's converters pass on from a provider, beyond the specification."""
-
-    cache_creation_input_tokens: Tokens = None
-    cache_write_input_tokens: Tokens = None
-    reasoning_tokens: Tokens = None
-
-
 class Metrics(Lenient):
     prompt_tokens: Tokens = None
     completion_tokens: Tokens = None
     cached_tokens: Tokens = None
-    extra: ProviderMetrics = Field(default_factory=ProviderMetrics)
+    cost_usd: Annotated[float | None, BeforeValidator(_cost)] = None
+    extra: Record = {}
 
 
 class Step(Lenient):

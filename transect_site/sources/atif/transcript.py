@@ -1,6 +1,7 @@
 """Putting a run's trajectories together as one Scout transcript."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from inspect_scout import Transcript
@@ -9,6 +10,7 @@ from transect_site.problems import Code, Problem
 from transect_site.sources.atif.events import events_of
 from transect_site.sources.atif.folder import Folder
 from transect_site.sources.atif.people import is_unattended
+from transect_site.sources.atif.stages import Stage
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.base import Candidate, Extras
 from transect_site.sources.rebuilding import transcript
@@ -17,34 +19,54 @@ from transect_site.text import count
 FORMAT = "atif"
 
 
-def to_transcript(folder: Folder, trial: Trial | None, run: Candidate) -> Transcript:
-    first = folder.main.chain[0]
+def to_transcript(
+    path: Path, stages: Sequence[Stage], trial: Trial | None, run: Candidate
+) -> Transcript:
+    folders = [stage.folder for stage in stages if stage.folder]
+    first = folders[0].main.chain[0] if folders else None
     # Harbor runs a trial with nobody at the keyboard.
-    events, messages = events_of(folder, attended=not (trial or is_unattended(first.agent.name)))
-    setup: dict[str, Any] = {
-        "agent": first.agent.model_dump(exclude_none=True),
-        "log": first.model_dump(
-            include={"schema_version", "session_id", "notes"}, exclude_none=True
-        ),
-    }
+    attended = first is not None and not (trial or is_unattended(first.agent.name))
+    events, messages = events_of(stages, attended)
+    problems = [problem for folder in folders for problem in _lost_files(folder)]
+    setup: dict[str, Any] = {}
+    agent = model = None
+    if first:
+        log = {"schema_version", "session_id", "notes"}
+        setup["agent"] = first.agent.model_dump(exclude_none=True)
+        setup["log"] = first.model_dump(include=log, exclude_none=True)
+        named = (step.model_name for step in first.steps if step.model_name)
+        agent, model = first.agent.name, first.agent.model_name or next(named, None)
     if trial:
         setup["task"] = trial.model_dump(include={"trial_name", "task_name"})
-    named = (step.model_name for step in first.steps if step.model_name)
+        if steps := [stage.name for stage in stages if stage.name is not None]:
+            setup["task"]["steps"] = steps
+        # A trajectory may spell these otherwise, which would put a trial that has none in a
+        # group of its own, and so raise its model's success rate.
+        agent, model = trial.agent_info.name or agent, trial.model or model
+        problems += _missing_trajectories(stages, trial)
     return transcript(
         FORMAT,
-        folder.path,
+        path,
         run,
-        Extras(setup, run.scores, problems=tuple(_problems(folder))),
+        Extras(setup, run.scores, problems=tuple(problems)),
         task_set=trial.source if trial else None,
-        agent=first.agent.name,
-        model=first.agent.model_name or next(named, None),
+        agent=agent,
+        model=model,
         error=trial.error if trial else None,
         messages=messages,
         events=events,
     )
 
 
-def _problems(folder: Folder) -> Iterator[Problem]:
+def _missing_trajectories(stages: Sequence[Stage], trial: Trial) -> Iterator[Problem]:
+    for stage in stages:
+        if stage.folder is None or not stage.folder.steps:
+            step = "" if stage.name is None else f" for its step {stage.name}"
+            detail = f"Trial {trial.trial_name} left no trajectory that can be read{step}."
+            yield Problem.of(Code.TRAJECTORY_MISSING, trial.trial_name, detail)
+
+
+def _lost_files(folder: Folder) -> Iterator[Problem]:
     lacks = "The run's folder has no readable trajectory for"
     if lost := folder.lost_continuations:
         detail = f"{lacks} {count(lost, 'continuation')}."

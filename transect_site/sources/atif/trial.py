@@ -1,18 +1,17 @@
-"""What Harbor records around a trajectory: `<job>/<trial>/agent/trajectory.json`."""
+"""What a Harbor trial's `result.json` says of it."""
 
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
 
 from pydantic import Field, JsonValue
 
 from transect_site.run import Score
-from transect_site.sources.atif.schema import Lenient
-from transect_site.sources.jsonl import read_json
+from transect_site.sources.atif.schema import Lenient, LooseTokens
 from transect_site.sources.scores import read_score
 
-_TRAJECTORY = "trajectory"
-_RESULT = "result.json"
-_JOB_FILES = (_RESULT, "config.json", "lock.json")
+REWARD = "reward"
+"""What Harbor calls a task's reward, unless the task names its own."""
+
+_UNGRADED = "The trial ended in an error and has no reward, which counts as 0."
 
 
 class _Verdict(Lenient):
@@ -23,45 +22,99 @@ class _Failure(Lenient):
     exception_type: str
     exception_message: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.exception_type}: {self.exception_message}"
 
-class Trial(Lenient):
-    """A trial's `result.json`, but for its settings, which may hold the agent's keys."""
 
+class _Totals(Lenient):
+    n_input_tokens: LooseTokens = None
+    """With the cache."""
+    n_output_tokens: LooseTokens = None
+
+
+class _Outcome(Lenient):
+    agent_result: _Totals | None = None
+    verifier_result: _Verdict = Field(default_factory=_Verdict)
+    exception_info: _Failure | None = None
+
+
+class _StepOutcome(_Outcome):
+    step_name: str
+
+
+class _ModelInfo(Lenient):
+    name: str | None = None
+    provider: str | None = None
+
+
+class _AgentInfo(Lenient):
+    name: str | None = None
+    model_info: _ModelInfo = Field(default_factory=_ModelInfo)
+
+
+class _AgentConfig(Lenient):
+    resume_trajectory: bool = False
+    """Whether each step goes on with the conversation of the step before."""
+
+
+class _Config(Lenient):
+    """No other setting is read, since they may hold the agent's keys."""
+
+    agent: _AgentConfig = Field(default_factory=_AgentConfig)
+
+
+class Trial(_Outcome):
+    id: str | None = None
     trial_name: str
     task_name: str
     source: str | None = None
     """The dataset."""
-    verifier_result: _Verdict = Field(default_factory=_Verdict)
-    exception_info: _Failure | None = None
+    started_at: str | None = None
+    config: _Config = Field(default_factory=_Config)
+    agent_info: _AgentInfo = Field(default_factory=_AgentInfo)
+    step_results: list[_StepOutcome] = Field(default_factory=list)
+    """The steps that a multi-step trial began, in order."""
 
     @property
-    def scores(self) -> tuple[Score, ...]:
-        """The first score decides a run, and Harbor's own is called `reward`."""
-        rewards = self.verifier_result.rewards
-        names = sorted(rewards, key=lambda name: name != "reward")
-        return tuple(read_score(name, rewards[name]) for name in names)
+    def model(self) -> str | None:
+        model = self.agent_info.model_info
+        return f"{model.provider}/{model.name}" if model.provider and model.name else model.name
 
     @property
     def error(self) -> str | None:
-        failure = self.exception_info
-        return f"{failure.exception_type}: {failure.exception_message}" if failure else None
+        """A multi-step trial keeps a step's error with that step."""
+        errors = [str(self.exception_info)] if self.exception_info else []
+        for step in self.step_results:
+            if step.exception_info:
+                errors.append(f"{step.exception_info} (in step {step.step_name})")
+        return "\n".join(errors) or None
 
+    @property
+    def failed_ungraded(self) -> bool:
+        return self.error is not None and not self.verifier_result.rewards
 
-def trial_of(path: Path) -> Trial | None:
-    if path.parent.name == "agent" and path.name.removesuffix(".gz") == f"{_TRAJECTORY}.json":
-        with suppress(OSError, ValueError, EOFError):
-            return Trial.model_validate(read_json(path.parent.parent / _RESULT))
-    return None
+    @property
+    def total_tokens(self) -> int | None:
+        outcomes = [self] if self.agent_result else self.step_results
+        totals = (outcome.agent_result for outcome in outcomes if outcome.agent_result)
+        counts = [n for t in totals for n in (t.n_input_tokens, t.n_output_tokens) if n is not None]
+        return sum(counts) if counts else None
 
+    def scores(self, expected: Sequence[str]) -> tuple[Score, ...]:
+        """Its own rewards, of which the first decides the run, and then its steps'.
 
-def trial_files(path: Path) -> list[Path]:
-    """Harbor's bookkeeping, and the agent's native logs, which would count the run twice."""
-    trial = path.parent.parent
-    # A trajectory that nothing refers to is work that this run does not show.
-    strays = set(path.parent.glob(f"{_TRAJECTORY}*"))
-    files = [file for file in trial.rglob("*") if file not in strays]
-    with suppress(OSError, ValueError, EOFError):
-        match read_json(trial.parent / _RESULT):
-            case {"n_total_trials": _}:
-                files += [trial.parent / name for name in _JOB_FILES]
-    return files
+        `expected` names the rewards that it would have had, if an error kept it from being graded.
+        """
+        if self.failed_ungraded:
+            own = [read_score(name, 0, _UNGRADED) for name in expected]
+        else:
+            own = [read_score(name, value) for name, value in self.verifier_result.rewards.items()]
+        own.sort(key=lambda score: score.scorer != REWARD)
+        steps = [
+            read_score(f"{step.step_name}/{name}", value)
+            for step in self.step_results
+            for name, value in step.verifier_result.rewards.items()
+        ]
+        if steps and not own:
+            own = [read_score(REWARD, "not recorded")]  # Or the first step would decide the run.
+        return (*own, *steps)

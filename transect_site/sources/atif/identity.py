@@ -1,0 +1,62 @@
+"""Telling one run from every other, in a way that survives copying and appending."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from transect_site.names import digest
+from transect_site.sources.atif.job import read_trial
+from transect_site.sources.atif.schema import Trajectory
+from transect_site.sources.atif.stages import read_stages
+from transect_site.sources.atif.trial import Trial
+from transect_site.sources.jsonl import version_of
+
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_OPENING_STEPS = 50
+
+
+def name_and_origin(first: Trajectory) -> tuple[str, str]:
+    """Tell a run from others by its opening, which stays the same as it grows."""
+    steps = first.steps[:_OPENING_STEPS]
+    turn = next((index for index, step in enumerate(steps) if step.source == "agent"), len(steps))
+    # Session ids may be placeholders, and then only a time sets two like openings apart.
+    if _UUID.search(first.session_id or "") or any(s.timestamp for s in steps[: turn + 1]):
+        steps = steps[: turn + 1]
+    opening = [(str(s.timestamp), s.text, [c.model_dump() for c in s.tool_calls]) for s in steps]
+    agent = first.agent.name, first.agent.model_name
+    origin = digest(first.session_id, first.trajectory_id, agent, opening)
+    return first.session_id or first.trajectory_id or origin[:8], origin
+
+
+def trial_name_and_origin(root: Path, trial: Trial, first: Trajectory | None) -> tuple[str, str]:
+    """A trial's result is written last, so the address owes nothing to it unless it has to."""
+    if first and first.steps:
+        name, origin = name_and_origin(first)
+        owners = _owners(root.parent, _task_of(root), version_of(root.parent))
+        if owners.get(origin, trial.trial_name) == trial.trial_name:
+            return name, origin
+    return trial.trial_name, digest(trial.id, trial.trial_name, trial.task_name, trial.started_at)
+
+
+def _task_of(trial: Path) -> str:
+    """Harbor names a trial `<task>__<random letters>`."""
+    return trial.name.rpartition("__")[0]
+
+
+@lru_cache(maxsize=64)
+def _owners(job: Path, task: str, _version: object) -> dict[str, str]:
+    """For each origin among a job's attempts at a task, the one trial that goes by it.
+
+    Attempts open alike if they all load one session, or have neither times nor a real session
+    id. Each is still a trial, where two such files outside a job would be copies of one run.
+    """
+    attempts = [folder for folder in sorted(job.glob("*/")) if _task_of(folder) == task]
+    found = []
+    for folder in attempts if len(attempts) > 1 else ():
+        if trial := read_trial(folder):
+            folders = (stage.folder for stage in read_stages(folder, trial))
+            if first := next(filter(None, folders), None):
+                _, origin = name_and_origin(first.main.chain[0])
+                found.append((-first.steps, trial.trial_name, origin))
+    # The longest comes last and wins, as the longest of several copies does.
+    return {origin: name for _, name, origin in sorted(found, reverse=True)}

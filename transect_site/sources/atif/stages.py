@@ -1,0 +1,84 @@
+"""A trial's trajectories in order: its only one, or one for each step of a multi-step task."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from transect_site.limits import Limit
+from transect_site.sources.atif.folder import Folder
+from transect_site.sources.atif.job import TRAJECTORY, UNREADABLE, find
+from transect_site.sources.atif.schema import Step, Trajectory, read_trajectory
+from transect_site.sources.atif.trial import Trial
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A whole run, or what Harbor calls a step of a task. In ATIF, a step is one message."""
+
+    folder: Folder | None
+    """None if it left no trajectory that can be read."""
+    name: str | None = None
+    resumes: bool = False
+    """Whether it goes on in the context window of the stage before."""
+
+
+def read_stages(root: Path, trial: Trial) -> Iterator[Stage]:
+    """`root` is the trial's folder."""
+    earlier: Trajectory | None = None
+    size = 0
+    for name, path in _trajectory_files(root, trial).items():
+        stage = Stage(None, name)
+        with suppress(*UNREADABLE):
+            if path and (whole := read_trajectory(path)):
+                resumes = earlier is not None and (
+                    trial.config.agent.resume_trajectory or _extends(whole, earlier)
+                )
+                new = _without_repeats(whole, earlier) if earlier and resumes else whole
+                stage, earlier = Stage(Folder(path, new), name, resumes), whole
+        size += stage.folder.size if stage.folder else 0
+        Limit.RUN_BYTES.check(size)
+        yield stage
+
+
+def _trajectory_files(root: Path, trial: Trial) -> dict[str | None, Path | None]:
+    files: dict[str | None, Path | None] = {step.step_name: None for step in trial.step_results}
+    # Names from the result are never joined to a path, which they could lead out of the trial.
+    for agent in sorted(root.glob("steps/*/agent")):
+        files[agent.parent.name] = find(agent, TRAJECTORY)
+    # The files of a step that was cut off are still where a one-step trial's are.
+    last = next(reversed(files), None)
+    files[last] = files.get(last) or find(root / "agent", TRAJECTORY)
+    return files
+
+
+def _extends(later: Trajectory, earlier: Trajectory) -> bool:
+    """Whether a trajectory shows by itself that it went on from another."""
+    has_turn = any(step.source == "agent" for step in earlier.steps)
+    repeats_all = _repeated(later, earlier) == len(earlier.steps) < len(later.steps)
+    return (has_turn and repeats_all) or any(step.is_copied_context for step in later.steps)
+
+
+def _without_repeats(later: Trajectory, earlier: Trajectory) -> Trajectory:
+    """Most agents write a resumed session out from its start, with no mark on what is old."""
+    known = {inner.trajectory_id: inner for inner in earlier.subagent_trajectories}
+    subagents = []
+    for inner in later.subagent_trajectories:
+        before = known.get(inner.trajectory_id)
+        new = _without_repeats(inner, before) if before else inner
+        if new.steps:
+            subagents.append(new)
+    steps = later.steps[_repeated(later, earlier) :]
+    return later.model_copy(update={"steps": steps, "subagent_trajectories": subagents})
+
+
+def _repeated(later: Trajectory, earlier: Trajectory) -> int:
+    """How many steps the two open with in common."""
+    pairs = zip(later.steps, earlier.steps, strict=False)
+    return len(list(takewhile(lambda pair: _is_same(*pair), pairs)))
+
+
+def _is_same(a: Step, b: Step) -> bool:
+    fields = "source", "timestamp", "text", "tool_calls"
+    return all(getattr(a, field) == getattr(b, field) for field in fields)

@@ -1,0 +1,114 @@
+"""A step's metrics as Inspect's usage.
+
+ATIF has fields for the prompt, its cached part and the completion. Cache writes and reasoning go
+into `extra`, where Harbor's converters differ in what they call them, and in whether the prompt
+and the completion include them.
+"""
+
+import re
+from dataclasses import dataclass
+
+from inspect_ai.model import ModelUsage
+
+from transect_site.sources.atif.schema import Metrics, Scaffold, Trajectory
+from transect_site.sources.rebuilding import token_count, usage
+
+# The comments name the agents whose converters write each.
+_CACHE_WRITES = (
+    "cache_creation_input_tokens",  # Claude Code, Kimi Code
+    "cache_write_input_tokens",  # Codex, Strands
+    "input_cache_creation",  # Kimi CLI
+    "prompt_tokens_details.cache_creation_tokens",  # mini-swe-agent
+    "prompt_tokens_details.cache_write_tokens",
+)
+# Pi and fx count this one inside the prompt, as ATIF asks, and these agents do not.
+_DISPUTED_WRITES = "cache_write_tokens"
+_WRITES_APART = ("openclaw", "opencode", "mimo", "rovodev-cli")
+_REASONING = (
+    "reasoning_tokens",  # OpenCode, MiMo, Pi
+    "reasoning_output_tokens",  # Codex
+    "thoughts_tokens",  # Gemini CLI, Antigravity, Qwen Code
+    "completion_tokens_details.reasoning_tokens",  # mini-swe-agent
+)
+_OPENCODE_SEPARATED_REASONING = (1, 3, 16)
+
+
+@dataclass(frozen=True)
+class Counting:
+    """What one trajectory's writer left out of the prompt and of the completion."""
+
+    writes_apart: bool
+    reasoning_apart: bool
+
+    @classmethod
+    def of(cls, trajectory: Trajectory) -> "Counting":
+        # An agent that we do not know shows its way wherever the writes do not fit in the prompt.
+        overflows = (
+            0 <= _uncached(step.metrics) < (_extra(step.metrics, _DISPUTED_WRITES) or 0)
+            for step in trajectory.steps
+            if step.metrics and step.metrics.prompt_tokens is not None
+        )
+        agent = trajectory.agent
+        return cls(agent.name.startswith(_WRITES_APART) or any(overflows), _separates(agent))
+
+    def usage(self, metrics: Metrics) -> ModelUsage:
+        """Inspect counts the cache beside the input, and reasoning inside the total."""
+        given, output, read = (
+            metrics.prompt_tokens,
+            metrics.completion_tokens,
+            metrics.cached_tokens,
+        )
+        written = _extra(metrics, _DISPUTED_WRITES, *_CACHE_WRITES)
+        # A prompt that is smaller than its cached part was logged without any of the cache.
+        if given is not None and _uncached(metrics) >= 0:
+            given = _uncached(metrics)
+            is_apart = self.writes_apart and _extra(metrics, _DISPUTED_WRITES)
+            if written and written <= given and not is_apart:
+                given -= written
+        reasoning, total = _extra(metrics, *_REASONING), None
+        if given is not None and output is not None:
+            total = given + (read or 0) + (written or 0) + output
+            if reasoning and (self.reasoning_apart or reasoning > output):
+                total += reasoning
+        return usage(
+            input_tokens=given,
+            output_tokens=output,
+            total_tokens=total,
+            input_tokens_cache_read=read,
+            input_tokens_cache_write=written,
+            reasoning_tokens=reasoning,
+            total_cost=metrics.cost_usd,
+        )
+
+
+def context_of(metrics: Metrics) -> int | None:
+    """The input's size in a step's last request, where its metrics sum several."""
+    match metrics.extra:
+        case {"replies": [*_, {"input_tokens": size}]}:  # fx
+            return token_count(size)
+        case {"iterations": [*_, {"type": "message"} as last]}:  # Claude Code
+            names = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+            return sum(token_count(last.get(name)) or 0 for name in names)
+    return None
+
+
+def _separates(agent: Scaffold) -> bool:
+    """Whether an agent counts reasoning apart from the completion."""
+    if agent.name == "opencode" and (version := re.search(r"\d+\.\d+\.\d+", agent.version or "")):
+        return tuple(map(int, version[0].split("."))) >= _OPENCODE_SEPARATED_REASONING
+    return agent.name.startswith(("opencode", "mimo"))
+
+
+def _uncached(metrics: Metrics) -> int:
+    return (metrics.prompt_tokens or 0) - (metrics.cached_tokens or 0)
+
+
+def _extra(metrics: Metrics, *names: str) -> int | None:
+    """The count under any of these names, which may lead into an object with a dot."""
+    counts = []
+    for name in names:
+        outer, _, inner = name.rpartition(".")
+        holder = metrics.extra.get(outer) if outer else metrics.extra
+        if isinstance(holder, dict) and (count := token_count(holder.get(inner))) is not None:
+            counts.append(count)
+    return max(counts, default=None)
