@@ -4,9 +4,12 @@ import json
 import re
 import threading
 from collections import Counter
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from inspect_ai.model import ModelOutput, get_model
+import pytest
+from inspect_ai.model import ModelAPI, ModelOutput, get_model
+from providers import Fault, api_at, respond
 
 from transect_site import Spec
 
@@ -18,7 +21,7 @@ SPEC = Spec(
     phases=[{"label": x, "description": f"Says {x}."} for x in "ABC"],
     subagent_labels=["A", "B"],
 )
-REFUSE = object()
+REFUSE = Fault.REFUSAL
 
 
 def spelling(letters):
@@ -94,19 +97,40 @@ class Judge:
         return output.model_copy(update={"usage": usage(100, 10)})
 
 
+def purpose_of(prompt):
+    if '{"phases":' in prompt:
+        return "narrate"
+    return "verify" if '{"reviews":' in prompt or "[EARLIER ANSWER]" in prompt else "classify"
+
+
 class Server(ThreadingHTTPServer):
-    """An OpenAI-compatible endpoint on loopback. `fault` may replace any answer."""
+    """OpenAI's, Anthropic's and Google's APIs on loopback. `fault` may replace any answer."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.fault = lambda model, purpose, prompt: None
+        self.takes_schemas, self.most_max_tokens = True, None
+        self.received = []
         self.answered = Counter()
-        self.requests = self.in_flight = self.most_in_flight = 0
+        self.in_flight = self.most_in_flight = 0
         self.lock = threading.Lock()
-        self.environment = {
-            "LAB_API_KEY": "none",
-            "LAB_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1",
-        }
+        address = f"http://127.0.0.1:{self.server_port}"
+        self.environment = {"no_proxy": "127.0.0.1"}
+        bases = {"LAB": "/v1", "OPENAI": "/v1", "TOGETHER": "/v1", "ANTHROPIC": "", "GOOGLE": ""}
+        for provider, base in bases.items():
+            self.environment[f"{provider}_API_KEY"] = "none"
+            self.environment[f"{provider}_BASE_URL"] = address + base
+
+    @property
+    def requests(self):
+        return len(self.received)
+
+    def fault_for(self, request, purpose):
+        if request.schema and not self.takes_schemas:
+            return Fault.NO_SCHEMAS
+        if self.most_max_tokens and (request.max_tokens or 0) > self.most_max_tokens:
+            return Fault.TOO_MANY_MAX_TOKENS
+        return self.fault(request.model, purpose, request.prompt)
 
     def handle_error(self, request, client_address):
         """A client that was killed, or timed out, leaves its connection broken."""
@@ -117,32 +141,47 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        purpose = body["response_format"]["json_schema"]["name"]
-        prompt = "\n".join(message["content"] for message in body["messages"])
+        server, path = self.server, self.path.partition("?")[0]
+        api = api_at(path)
+        request = api.read(path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if request.max_tokens is None and "hello, world" in request.prompt:
+            # Inspect's test of whether an OpenAI account may ask for summaries of reasoning.
+            return self.send(*respond(api, request, "hello, world", None))
+        purpose = purpose_of(request.prompt)
         with server.lock:
-            server.requests += 1
+            server.received.append(request)
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
-        fault = server.fault(body["model"], purpose, prompt)
+        fault = server.fault_for(request, purpose)
+        answer = json.dumps(by_the_letter(purpose, request.prompt))
+        status, body = respond(api, request, answer, fault)
         with server.lock:
             server.in_flight -= 1
-            server.answered[body["model"], prompt] += not isinstance(fault, int)
-        if isinstance(fault, int):
-            return self.send(fault, {"error": {"message": f"status {fault}", "type": "test"}})
-        text = fault or json.dumps(by_the_letter(purpose, prompt))
-        said = {"content": None, "refusal": "No."} if fault is REFUSE else {"content": text}
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **said}}
-        used = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-        reply = {"id": "x", "object": "chat.completion", "created": 0, "model": body["model"]}
-        return self.send(200, {**reply, "choices": [choice], "usage": used})
+            server.answered[request.model, request.prompt] += status == 200
+        return self.send(status, body)
 
     def send(self, status, body):
-        data = json.dumps(body).encode()
+        kind, text = "application/json", json.dumps(body)
+        if isinstance(body, list):
+            kind = "text/event-stream"
+            text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in body)
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After", "0")
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text)))
+        self.send_header("Retry-After-Ms", "1")
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(text.encode())
+
+
+@contextmanager
+def serving():
+    """Run a `Server` that the providers' SDKs are pointed at, with no wait before a retry."""
+    with Server() as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        patch.setattr(ModelAPI, "retry_wait", lambda api: lambda attempt: 0)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

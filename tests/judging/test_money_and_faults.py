@@ -10,7 +10,7 @@ import pytest
 
 from transect_site import load
 
-from judges import REFUSE, SPEC, Server, spelling, turns_in
+from judges import REFUSE, SPEC, serving, spelling, turns_in
 from support import broken_links, cli, rows, run_folders, soup, words, write_log
 
 SOLO = ["--judge", "openai-api/lab/a"]
@@ -18,14 +18,9 @@ BARE = [*SOLO, "--no-verify", "--set", "narrate=false"]
 
 
 @pytest.fixture
-def server(monkeypatch):
-    server = Server()
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
-    yield server
-    server.shutdown()
-    server.server_close()
+def server():
+    with serving() as server:
+        yield server
 
 
 @pytest.fixture
@@ -161,7 +156,8 @@ def test_no_successful_call_is_a_failure_that_displaces_nothing(server, argument
 def test_members_and_runs_go_at_once_within_the_limit(server, arguments, tmp_path):
     def wait_for_company(*_):
         deadline = time.monotonic() + 5
-        while server.most_in_flight < 3 and time.monotonic() < deadline:
+        # The first call goes alone.
+        while server.requests > 1 and server.most_in_flight < 3 and time.monotonic() < deadline:
             time.sleep(0.01)
         time.sleep(0.05)
 

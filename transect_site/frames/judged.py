@@ -195,6 +195,8 @@ class JudgeCall(Model):
     """All that the judge was sent."""
     reply: str | None
     """All that it wrote."""
+    without_schema: bool = False
+    """True if the provider refused the reply's JSON schema, and so was asked without it."""
 
 
 class LabelDefinition(Model):

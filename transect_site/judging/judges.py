@@ -1,7 +1,7 @@
 """Calling judge models: within a connection limit, once for each request, and never fatally."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,20 +9,12 @@ from typing import Any, Generic, TypeVar, get_args
 
 import anyio
 from dotenv import find_dotenv, load_dotenv
-from inspect_ai.model import (
-    ChatMessageSystem,
-    ChatMessageUser,
-    GenerateConfig,
-    Model,
-    ModelOutput,
-    ResponseSchema,
-    get_model,
-    get_model_info,
-)
-from inspect_ai.util import JSONSchema
+from inspect_ai.model import Model, get_model
 from pydantic import ValidationError
 
 from transect_site.frames.judged import CallStatus, JudgeCall, Purpose
+from transect_site.judging.clients import Client, History, job_histories, provider_error
+from transect_site.judging.limits import input_limit
 from transect_site.judging.replies import Replies, Reply
 from transect_site.judging.requests import R, Request
 from transect_site.names import digest
@@ -32,8 +24,6 @@ from transect_site.text import clip, natural_key, well_formed
 
 T = TypeVar("T")
 
-_GIVE_UP_AFTER = 20
-"""Errors from a model that has not answered once: its key or address is wrong."""
 _RICH_MARKUP = re.compile(r"\[/?(bold|blue|red)[^\]]*\]|^ERROR: ")
 
 
@@ -77,63 +67,26 @@ class Judges:
     on_call: Callable[[], None] = lambda: None
     kept_only: bool = field(default=False, kw_only=True)
     """Whether to replay kept replies and call no model. A request with none is an error."""
-    _errors: Counter[str] = field(default_factory=Counter)
-    _answered: set[str] = field(default_factory=set)
-
-    @cached_property
-    def models(self) -> dict[str, Model]:
-        return connect(self.settings, self.given)
+    _histories: defaultdict[str, History] = field(default_factory=job_histories, init=False)
 
     @cached_property
     def window(self) -> int | None:
-        """The smallest context window among the models, where any is known."""
-        if self.settings.judge_window:
-            return self.settings.judge_window
-        infos = (get_model_info(name) for name in self.settings.models)
-        return min((i.context_length for i in infos if i and i.context_length), default=None)
+        """The most input tokens that all the models accept, where any's limit is known."""
+        return input_limit(self.settings)
 
     @cached_property
-    def _connections(self) -> anyio.Semaphore:
-        return anyio.Semaphore(self.settings.max_connections)
+    def _clients(self) -> dict[str, Client]:
+        connections = anyio.Semaphore(self.settings.max_connections)
+        return {
+            name: Client(name, model, self.settings, self._histories[name], connections)
+            for name, model in connect(self.settings, self.given).items()
+        }
 
     async def generate(self, name: str, request: Request[Any]) -> Reply:
-        schema = JSONSchema.model_validate(request.schema())
-        config = GenerateConfig(
-            response_schema=ResponseSchema(name=request.purpose, json_schema=schema, strict=True),
-            max_retries=self.settings.judge_retries,
-            max_connections=self.settings.max_connections,
-        )
-        system = ChatMessageSystem(content=request.instructions)
-        async with self._connections:
-            if name not in self._answered and self._errors[name] >= _GIVE_UP_AFTER:
-                raise ConnectionError(f"not tried, since its first {_GIVE_UP_AFTER} calls failed")
-            try:
-                with anyio.fail_after(self.settings.judge_timeout):
-                    output = await self.models[name].generate(
-                        [system, ChatMessageUser(content=request.message)], config=config
-                    )
-            except Exception:
-                self._errors[name] += 1
-                raise
-            finally:
-                self.on_call()
-        self._answered.add(name)
-        return _reply(request, output)
-
-
-def _reply(request: Request[Any], output: ModelOutput) -> Reply:
-    stop = output.stop_reason if output.choices else "unknown"
-    parts = output.message.content if output.choices else []
-    used = output.usage
-    cached = used and (used.input_tokens_cache_read or 0) + (used.input_tokens_cache_write or 0)
-    return Reply(
-        prompt=request.prompt,
-        text=well_formed(output.completion),
-        refused=stop == "content_filter" or any(getattr(part, "refusal", False) for part in parts),
-        truncated=stop in ("max_tokens", "model_length"),
-        input_tokens=used.input_tokens + (cached or 0) if used else None,
-        output_tokens=used.output_tokens if used else None,
-    )
+        try:
+            return await self._clients[name].generate(request)
+        finally:
+            self.on_call()
 
 
 @dataclass(frozen=True)
@@ -173,7 +126,9 @@ class Session:
         return digest(self.transcript_id, generation, member, config, asked, length=24)
 
     def is_kept(self, member: Member, request: Request[Any]) -> bool:
-        return self.judges.replies.get(self.key(member, request)) is not None
+        """Whether a kept reply settles this request, so that no call is needed."""
+        kept = self.judges.replies.get(self.key(member, request))
+        return kept is not None and _failure(request, kept) is None
 
     async def ask(
         self, member: Member, request: Request[R], check: Callable[[R], None] = lambda _: None
@@ -181,18 +136,20 @@ class Session:
         """Get a member's answer. `check` raises ValueError for one that is of no use."""
         key = self.key(member, request)
         reply = kept = self.judges.replies.get(key)
-        answer: Answer[R]
-        if reply is None and self.judges.kept_only:
-            answer = Answer("error", key, problem="No reply to this request was kept.")
-        elif reply is None:
+        problem = "No reply to this request was kept."
+        # Earlier versions kept failures too.
+        if not self.judges.kept_only and (kept is None or _failure(request, kept)):
+            reply = kept = None
             try:
                 reply = await self.judges.generate(member.model, request)
             except Exception as error:  # It costs this member this answer, and nothing else.
-                answer = Answer("error", key, problem=self._describe(error))
+                problem = self._describe(error)
             else:
-                self.judges.replies.put(key, reply)
-        if reply is not None:
-            answer = _read(key, request, reply, check)
+                if _failure(request, reply) is None:
+                    self.judges.replies.put(key, reply)
+        answer: Answer[R] = (
+            _read(key, request, reply, check) if reply else Answer("error", key, problem=problem)
+        )
         call = JudgeCall(
             call_id=key,
             surface=request.vocabulary.surface,
@@ -207,6 +164,7 @@ class Session:
             output_tokens=reply.output_tokens if reply else None,
             prompt=reply.prompt if reply else request.prompt,
             reply=reply.text if reply else None,
+            without_schema=reply.without_schema if reply else False,
         )
         self._calls.append(call)
         return answer
@@ -214,14 +172,26 @@ class Session:
     def _describe(self, error: BaseException) -> str:
         if isinstance(error, TimeoutError):
             return f"No reply came within {self.judges.settings.judge_timeout:g} seconds."
-        # Inspect wraps a provider's error in a message that quotes the whole request.
-        cause = error.__cause__ or error
+        cause = provider_error(error)
         return well_formed(clip(f"{type(cause).__name__}: {cause}", 300))
+
+
+def _failure(request: Request[Any], reply: Reply) -> str | None:
+    """Why a reply is not the judge's own answer. A refusal is one, and so is any whole answer."""
+    if reply.refused or reply.failure is None:
+        return None
+    try:
+        request.parse(reply.text)
+    except ValueError:
+        return reply.failure
+    return None
 
 
 def _read(key: str, request: Request[R], reply: Reply, check: Callable[[R], None]) -> Answer[R]:
     if reply.refused:
         return Answer("refusal", key, problem="The model refused.")
+    if failure := _failure(request, reply):
+        return Answer("error", key, problem=failure)
     try:
         value = request.parse(reply.text)
         check(value)
@@ -231,6 +201,5 @@ def _read(key: str, request: Request[R], reply: Reply, check: Callable[[R], None
             first = error.errors()[0]
             where = f"{first['loc'][-1]}: " if first["loc"] else ""
             cause = where + first["msg"].removeprefix("Value error, ")
-        cause = "it ran out of room" if reply.truncated else cause
         return Answer("no_answer", key, problem=f"The reply is unusable ({clip(cause, 200)}).")
     return Answer("ok", key, value)

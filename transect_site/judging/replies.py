@@ -9,6 +9,10 @@ from pathlib import Path
 
 from transect_site.files import write_atomically
 from transect_site.model import Model
+from transect_site.text import clip
+
+_EMPTY = ("", "(no content)")
+"""Inspect writes the second where Gemini sends no candidate."""
 
 
 class Reply(Model):
@@ -18,6 +22,32 @@ class Reply(Model):
     truncated: bool
     input_tokens: int | None
     output_tokens: int | None
+    stop_reason: str | None = None
+    """Inspect's name for why it ended. Replies that earlier versions kept have none."""
+    without_schema: bool = False
+
+    @property
+    def is_rejection(self) -> bool:
+        """Whether the text is the provider's error for a request that is too long.
+
+        Inspect returns that as output, with the stop reason of a reply that filled the window.
+        """
+        return self.truncated and self.stop_reason != "max_tokens" and not self.output_tokens
+
+    @property
+    def failure(self) -> str | None:
+        """What kept the model from finishing, if anything did."""
+        if self.is_rejection:
+            return f"The provider rejected the request: {clip(self.text, 300)}"
+        if self.truncated:
+            after = f" after {self.output_tokens:,} tokens" if self.output_tokens else ""
+            limit = "end of the window" if self.stop_reason == "model_length" else "output limit"
+            return f"The reply was cut off{after}, at the {limit}. A smaller `chunk` may help."
+        if self.text.strip() in _EMPTY and not self.output_tokens:
+            return "The provider sent an empty reply."
+        if self.stop_reason == "unknown":
+            return f"The provider ended the reply early: {clip(self.text, 300)}"
+        return None
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,10 @@ class Request(Generic[R]):
     def tokens(self) -> int:
         return len(self.prompt.encode()) // _BYTES_PER_TOKEN
 
+    @property
+    def tokens_at_worst(self) -> int:
+        return len(self.prompt.encode()) // _BYTES_PER_TOKEN_AT_WORST
+
     def parse(self, text: str) -> R:
         """Read a reply that is JSON, bare or in a code fence. Anything else is a ValueError."""
         fenced = None if text.lstrip().startswith("{") else _CODE_FENCE.search(text)
