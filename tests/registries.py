@@ -56,9 +56,8 @@ def openalex(works, request):
         }
 
     if request.path == "works":
-        terms = request.query["filter"].removeprefix("title.search:")
-        if "," in terms:
-            return Reply(400, {"error": "Invalid filter"})
+        # The `title.search` filter is deprecated, and so is not served here.
+        terms = request.query["search.title"]
         return Reply(200, {"results": [record(work) for work in matching(works, terms)]})
     doi = request.path.removeprefix("works/doi:")
     found = [work for work in works if doi == (work.doi or f"10.48550/arxiv.{work.arxiv}")]

@@ -202,6 +202,37 @@ def test_replies_that_look_like_answers_and_limits_that_are_reached(cite, server
     assert asked(server, "crossref")[1][0] == 7
 
 
+def test_a_spent_openalex_budget_stops_only_searches_and_names_the_key(server, tmp_path, project):
+    spent = Reply(429, {"reason": "daily_budget"}, {"Retry-After": "40000"})
+    server.fault = lambda request: spent if "search.title" in request.query else None
+    # The second run's DOI is looked up after the first run's search was refused.
+    runs = [
+        Agent().says(f"See https://doi.org/10.1000/{known}").sample(known)
+        for known in ("six", "seven")
+    ]
+    (tmp_path / "other.bib").write_text("@misc{a, title = {Fast Learning of Nothing}}")
+    layer = f"citations,{server.options},against={tmp_path / 'other.bib'}"
+    log = write_log(tmp_path / "log.eval", *runs)
+    with pytest.warns(UserWarning, match="100 title searches a day.* OPENALEX_API_KEY"):
+        results = transect(
+            log, project=project, all_samples=True, build=False, extra_layers=[layer]
+        )
+    assert rows(results.layer_frames["citations"], "found_in", "unanswered") == 2 * [
+        ("OpenAlex", None),
+        (None, "OpenAlex (HTTP 429)"),
+    ]
+    assert [request.path for _, request in asked(server, "openalex")].count("works") == 1
+
+
+def test_a_key_that_openalex_refuses_is_named_and_not_retried(cite, server, project, monkeypatch):
+    monkeypatch.setenv("OPENALEX_API_KEY", "plainword")
+    refused = Reply(403, {"code": "key_not_activated"})
+    server.fault = lambda request: refused if request.registry == "openalex" else None
+    cite("See https://doi.org/10.1000/five")
+    assert "OpenAlex refused OPENALEX_API_KEY" in page(project)
+    assert len(asked(server, "openalex")) == 1
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

@@ -29,7 +29,8 @@ def citations(
 ) -> Layer:
     """Grade a BibTeX file, or else the run's references, and compare it with a second file."""
     load_dotenv(find_dotenv(usecwd=True))
-    registries = OpenAlex(str(openalex)), Crossref(str(crossref)), Arxiv(str(arxiv))
+    open_alex = OpenAlex(str(openalex))
+    registries = open_alex, Crossref(str(crossref)), Arxiv(str(arxiv))
     own = read_bibtex(bibliography) if bibliography else None
     other = read_bibtex(against) if against else []
     own_name = bibliography.name if bibliography else "This run"
@@ -47,9 +48,10 @@ def citations(
         places = {name: where for work, where in mentioned.items() for name in work.names}
         table = entry_table(checked, places)
         if open_questions := table["unanswered"].count():
+            advice = open_alex.advice_on_key({one.unanswered.get(OpenAlex.name) for one in checks})
             context.warnings.append(
                 f"A registry gave no answer for {open_questions:,} of the {len(table):,} entries, "
-                "so their grades may rise. None of them counts as unconfirmed."
+                f"so their grades may rise. None of them counts as unconfirmed. {advice}".strip()
             )
         return {"entries": table, **(network_tables(checked) if other else {})}
 

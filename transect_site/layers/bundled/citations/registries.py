@@ -4,7 +4,7 @@ import html
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from httpx import Response, codes
 from pydantic import BaseModel
 
-from transect_site.layers.bundled.citations.service import Service
+from transect_site.layers.bundled.citations.service import TOO_MANY_REQUESTS, Service
 from transect_site.layers.bundled.references.mentions import Reference
 
 HITS = 10
@@ -52,14 +52,16 @@ class OpenAlex(Registry):
     _FIELDS = "id,title,publication_year,cited_by_count,referenced_works"
 
     def __init__(self, address: str) -> None:
-        self.service = Service(address, pause=0.1, query=_if_set("api_key", "OPENALEX_API_KEY"))
+        key = _if_set("api_key", "OPENALEX_API_KEY")
+        self._has_key = bool(key)
+        # One work at a time is free, whereas a search or a list draws on the day's budget.
+        self.service = Service(address, pause=0.1, query=key, metered=["/works"])
 
     def ids(self, work: Reference) -> list[str]:
         preprint = work.arxiv_id and f"10.48550/arxiv.{work.arxiv_id}"
         return [doi for doi in (work.doi, preprint) if doi]
 
     def look_up(self, ids: Sequence[str]) -> dict[str, list[Record]]:
-        # One work at a time is free, whereas a list draws on the day's allowance.
         read = _one_or_none(self._record)
         return {
             doi: self.service.get(f"/works/doi:{quote(doi)}", read, select=self._FIELDS)
@@ -70,10 +72,21 @@ class OpenAlex(Registry):
         return self.service.get(
             "/works",
             lambda reply: [self._record(work) for work in _json(reply)["results"]],
-            filter=f"title.search:{_terms(title)}",
+            **{"search.title": _terms(title)},
             select=self._FIELDS,
             per_page=HITS,
         )
+
+    def advice_on_key(self, reasons: Collection[str | None]) -> str:
+        """What to do about the key, if it is why questions went unanswered."""
+        if not self._has_key and TOO_MANY_REQUESTS in reasons:
+            return (
+                "Without a key, OpenAlex allows about 100 title searches a day. A free one, "
+                "set as OPENALEX_API_KEY, allows 1,000."
+            )
+        if self._has_key and ("HTTP 401" in reasons or "HTTP 403" in reasons):
+            return "OpenAlex refused OPENALEX_API_KEY. Check that it is right and activated."
+        return ""
 
     @staticmethod
     def _record(work: Any) -> Record:

@@ -1,6 +1,6 @@
 """Asking a web service politely, and giving up on one that is down."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from time import monotonic, sleep
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ LONGEST_WAIT = 30
 FAILURES_IN_A_ROW = 3
 REST = 600
 """Seconds for which a service is left alone after that many failures."""
+TOO_MANY_REQUESTS = "HTTP 429"
 
 
 class Unanswered(Exception):
@@ -21,7 +22,10 @@ class Unanswered(Exception):
 
 
 class Service:
-    """One request at a time, with `pause` seconds between them."""
+    """One request at a time, with `pause` seconds between them.
+
+    Requests to the `metered` paths draw on a budget. Once it is spent, the others go on.
+    """
 
     def __init__(
         self,
@@ -29,27 +33,30 @@ class Service:
         pause: float,
         headers: Mapping[str, str] | None = None,
         query: Mapping[str, str] | None = None,
+        metered: Collection[str] = (),
     ) -> None:
         self.address = address.rstrip("/")
         self._pause = pause
         self._headers = {"User-Agent": "transect-site", **(headers or {})}
         self._query = query or {}
+        self._metered = metered
         self._tls = httpx.create_ssl_context()
         self._wait = 0.0
         self._failures = 0
         self._reason = ""
         self._rests_until = 0.0
+        self._budget_spent_until = 0.0
 
     def get(self, path: str, read: Callable[[httpx.Response], T], **query: str | int) -> T:
         """What `read` makes of a reply. If it raises, the reply was no answer."""
         if monotonic() < self._rests_until:
             raise Unanswered(self._reason)
+        if path in self._metered and monotonic() < self._budget_spent_until:
+            raise Unanswered(TOO_MANY_REQUESTS)
         try:
             answer = read(self._reply(path, query))
         except httpx.HTTPStatusError as error:
-            self._reason = f"HTTP {error.response.status_code}"
-            # A bad request is one question's fault, and must not cost the others.
-            self._failures += error.response.status_code != httpx.codes.BAD_REQUEST
+            self._note_refusal(path, error.response)
         except httpx.HTTPError:
             self._reason = "no reply"
             self._failures += 1
@@ -62,6 +69,17 @@ class Service:
         if self._failures >= FAILURES_IN_A_ROW:
             self._rests_until = monotonic() + REST
         raise Unanswered(self._reason)
+
+    def _note_refusal(self, path: str, reply: httpx.Response) -> None:
+        self._reason = f"HTTP {reply.status_code}"
+        if _number(reply, "Retry-After") <= LONGEST_WAIT:
+            # A bad request is one question's fault, and must not cost the others.
+            if reply.status_code != httpx.codes.BAD_REQUEST:
+                self._failures += 1
+        elif path in self._metered and self._reason == TOO_MANY_REQUESTS:
+            self._budget_spent_until = monotonic() + REST
+        else:
+            self._failures = FAILURES_IN_A_ROW
 
     def _reply(self, path: str, query: Mapping[str, str | int]) -> httpx.Response:
         for attempt in range(ATTEMPTS):
@@ -76,12 +94,9 @@ class Service:
                 verify=self._tls,
             )
             self._wait = max(self._pause, min(_advertised_pause(reply), LONGEST_WAIT))
-            # OpenAlex says "slow down" with 403.
-            if not (reply.is_server_error or reply.status_code in (403, 429)):
-                break
+            busy = reply.is_server_error or reply.status_code == httpx.codes.TOO_MANY_REQUESTS
             asked = _number(reply, "Retry-After")
-            if asked > LONGEST_WAIT:
-                self._failures = FAILURES_IN_A_ROW
+            if not busy or asked > LONGEST_WAIT:
                 break
             self._wait = max(self._wait, asked, 2**attempt)
         return reply
