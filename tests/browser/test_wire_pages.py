@@ -58,7 +58,7 @@ def test_a_cohorts_votes_and_failures_lead_to_the_prompt_and_reply(runs, page):
 
     votes = votes_on(page, runs["cohort"], 2)
     expect(votes).to_contain_text(
-        [f"{GPT} A confidence 0.90", f"{CLAUDE} refused", "The reply was cut off after 10 tokens"]
+        [f"{GPT} A confidence 0.90", f"{CLAUDE} refused", "call failed The reply was cut off"]
     )
     votes.last.get_by_role("link", name="Prompt and reply").click()
     expect(page.locator("body")).to_contain_text(f"PROMPT TO {GEMINI}")

@@ -42,7 +42,7 @@ class Reply(Model):
         if self.truncated:
             after = f" after {self.output_tokens:,} tokens" if self.output_tokens else ""
             limit = "end of the window" if self.stop_reason == "model_length" else "output limit"
-            return f"The reply was cut off{after}, at the {limit}. A smaller `chunk` may help."
+            return f"The reply was cut off{after}, at the {limit}. Smaller chunks may help."
         if self.text.strip() in _EMPTY and not self.output_tokens:
             return "The provider sent an empty reply."
         if self.stop_reason == "unknown":
