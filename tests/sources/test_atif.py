@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import gzip
 import json
@@ -6,6 +7,7 @@ from codecs import BOM_UTF8
 from posixpath import normpath
 
 import pytest
+from inspect_scout import Transcript, transcripts_db
 
 from transect_site import transect
 
@@ -613,3 +615,20 @@ def test_every_file_that_is_read_is_a_part_and_changes_the_runs_key(read, tmp_pa
     parts = {normpath(f"t/steps/a/agent/{part['path']}") for part in entry["source"]["parts"]}
     assert parts >= changes.keys()
     assert len(keys) == 1 + len(changes)
+
+
+@pytest.mark.filterwarnings("ignore:fetch_arrow_table")
+def test_a_run_beside_its_scout_import_counts_once_unless_its_id_is_a_placeholder(read, logs):
+    async def save(*sessions):
+        async with transcripts_db(str(logs / "db")) as database:
+            await database.insert(
+                [
+                    Transcript(transcript_id=f"db-{s}", source_type="atif", source_id=s)
+                    for s in sessions
+                ]
+            )
+
+    asyncio.run(save("plain", "tried", "unknown"))
+    files = {f"{name}.json": trajectory(turn(), session=name) for name in ("plain", "unknown")}
+    results = read(files | trial_files("shed__1", worked("tried")))
+    assert sorted(runs(results)) == ["db-unknown", "plain", "shed", "unknown"]

@@ -15,7 +15,7 @@ from typing import NoReturn
 from transect_site.names import digest, run_slug
 from transect_site.sources.atif import job
 from transect_site.sources.atif.folder import Folder
-from transect_site.sources.atif.identity import name_and_origin, trial_name_and_origin
+from transect_site.sources.atif.identity import name_and_origin, native_id, trial_name_and_origin
 from transect_site.sources.atif.schema import Trajectory, read_trajectory
 from transect_site.sources.atif.stages import Stage, read_stages
 from transect_site.sources.atif.transcript import FORMAT, to_transcript
@@ -68,6 +68,7 @@ def _trajectory_log(folder: Folder, sha256: str, root: Path | None) -> Log:
         epoch=1,
         fingerprint=digest(measure(path, sha256).sha256, _hashes(folder.files[1:])),
         recency=folder.steps,
+        native_id=native_id(folder.main.chain[0]),
     )
     unread = job.unread_files(root, folder.files) if root else []
     return Log(
@@ -154,7 +155,8 @@ def _listing(result: Path, _versions: object) -> _Listing:
     expected = (job.reward_names(root.parent) if trial.failed_ungraded else None) or [REWARD]
     if expected != [REWARD] and (job_result := job.find(root.parent, job.RESULT)):
         read.append(job_result)
-    name, origin = trial_name_and_origin(root, trial, folders[0].main.chain[0] if folders else None)
+    first = folders[0].main.chain[0] if folders else None
+    name, origin = trial_name_and_origin(root, trial, first)
     candidate = Candidate(
         slug=run_slug(name, 1, origin),
         origin=origin,
@@ -164,6 +166,7 @@ def _listing(result: Path, _versions: object) -> _Listing:
         fingerprint=digest(_hashes(read)),
         recency=sum(folder.steps for folder in folders) + 1,
         scores=trial.scores(expected),
+        native_id=native_id(first),
     )
     is_single = len(folders) == 1 and not trial.step_results
     return _Listing(

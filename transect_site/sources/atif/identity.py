@@ -10,9 +10,12 @@ from transect_site.sources.atif.schema import Trajectory
 from transect_site.sources.atif.stages import read_stages
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.jsonl import version_of
+from transect_site.text import well_formed
 
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _OPENING_STEPS = 50
+# Harbor's converters write these where an agent has no session id.
+_PLACEHOLDERS = (None, "unknown", "copilot-cli")
 
 
 def name_and_origin(first: Trajectory) -> tuple[str, str]:
@@ -36,6 +39,12 @@ def trial_name_and_origin(root: Path, trial: Trial, first: Trajectory | None) ->
         if owners.get(origin, trial.trial_name) == trial.trial_name:
             return name, origin
     return trial.trial_name, digest(trial.id, trial.trial_name, trial.task_name, trial.started_at)
+
+
+def native_id(first: Trajectory | None) -> str | None:
+    """Scout's import keeps only the session's id."""
+    session = (first.session_id or first.trajectory_id) if first else None
+    return None if session in _PLACEHOLDERS else well_formed(f"atif/{session}")
 
 
 def _task_of(trial: Path) -> str:
