@@ -15,9 +15,11 @@ from transect_site.patterns import UserPattern
 class Shape:
     kind: str
     hints: tuple[str, ...]
-    """If there are any, it can match only where the lower-cased text holds one of them."""
+    """If there are any, every match starts with one of them, in upper or lower case."""
     pattern: re.Pattern[str] | UserPattern
     """Redacted whole, or its group `secret` if it has one."""
+    lead: int = 0
+    """The most characters that a match may have before its hint."""
 
 
 # JSON spells a line break `\n`, so a letter may come right before a token.
@@ -25,7 +27,9 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _PASSWORD = r"pass(?:word|wd|phrase)"
 _CERTAIN = rf"{_PASSWORD}|secret|(?:api|access|private|secret)[_-]?key|credentials?"
 _POSSIBLE = rf"(?:{_CERTAIN}|pass|key|token|auth|authorization|cookie)s?(?:[_-](?:base|data))?"
-_HINTS = "pass secret key credential token auth cookie"
+_KEYS = (f"{kind}{joint}key" for kind in ("api", "access", "private") for joint in ("", "_", "-"))
+_CERTAIN_HINTS = f"passw passphrase secret credential {' '.join(_KEYS)}"
+_POSSIBLE_HINTS = f"{_CERTAIN_HINTS} pass key token auth cookie"
 _NOT_A_PLACEHOLDER = r"(?![$<{\[(*%])"
 _QUOTE = r"\\*[\"'`]"
 _RANDOM = (
@@ -37,8 +41,8 @@ CERTAIN_NAME = re.compile(rf"(?i).*(?:{_CERTAIN})")
 POSSIBLE_NAME = re.compile(rf"(?i).*{_POSSIBLE}")
 
 
-def _shape(kind: str, hints: str, pattern: str) -> Shape:
-    return Shape(kind, tuple(hints.split()), re.compile(pattern))
+def _shape(kind: str, hints: str, pattern: str, lead: int = 0) -> Shape:
+    return Shape(kind, tuple(hints.split()), re.compile(pattern), lead)
 
 
 def _token(kind: str, hints: str, pattern: str) -> Shape:
@@ -69,7 +73,9 @@ CREDENTIALS = (
     ),
     _token("API key", "sk-", r"sk-(?:ant-[\w-]{8,}|(?=[\w-]{0,64}[A-Z\d])[\w-]{20,})"),
     _token("API key", "aiza", r"AIza[\w-]{30,}"),
-    _token("API key", "_live_ _test_", r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
+    _token(
+        "API key", "sk_live_ sk_test_ rk_live_ rk_test_", r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"
+    ),
     _token("API key", "hf_ gsk_ xai- npm_", r"(?:hf_|gsk_|xai-|npm_)[A-Za-z0-9]{30,}"),
     _token("AWS key", "akia asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
     _token("token", "ghp_ gho_ ghu_ ghs_ ghr_", r"gh[pousr]_[A-Za-z0-9]{20,}"),
@@ -78,9 +84,9 @@ CREDENTIALS = (
     _token("token", "ya29.", r"ya29\.[\w.-]{20,}"),
     _token("token", "hooks.slack.com", r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,})"),
     _token("token", "eyj", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?"),
-    _shape("token", ":aa", r"\d{8,10}:AA[\w-]{30,}"),  # Telegram's
+    _shape("token", ":aa", r"\d{8,10}:AA[\w-]{30,}", lead=10),  # Telegram's
     _token("token", "bearer", r"(?i:bearer) (?=\S*\d)(?P<secret>[\w.~+/=-]{16,})"),
-    _token("token", "basic", r"(?i:authorization\W{1,8}basic) (?P<secret>[\w+/=-]{8,})"),
+    _token("token", "authorization", r"(?i:authorization\W{1,8}basic) (?P<secret>[\w+/=-]{8,})"),
     _shape("token", "://", rf"://(?=[\w-]+@){_RANDOM}"),
     _shape("password", "://", r"://[^\s/:@]*:(?![$<{\[])(?P<secret>[^\s/\"']+)@"),
     _token(
@@ -99,12 +105,12 @@ CREDENTIALS = (
         "--pass",
         rf"--{_PASSWORD} [\"']?(?!-|[A-Z_]+\b){_NOT_A_PLACEHOLDER}(?P<secret>[^\s\"']{{4,}})",
     ),
-    *_assignment(_CERTAIN, "pass secret key credential", least=6),
+    *_assignment(_CERTAIN, _CERTAIN_HINTS, least=6),
     *_assignment("token", "token", least=12),
     # Whatever the syntax: a value that looks random, soon after a word for a secret.
     _shape(
         "secret",
-        _HINTS,
+        _POSSIBLE_HINTS,
         rf"(?i:{_POSSIBLE}(?:\\n|[\W_]|\b(?:value|session\w*|token|is)\b){{1,24}}?)"
         rf"(?<!\w)(?!(?i:session)){_RANDOM}",
     ),

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import PurePath
 from typing import Self
 
-from ahocorasick_rs import AhoCorasick
+import regex
+from ahocorasick_rs import BytesAhoCorasick
 
 from transect_site.patterns import UserPattern
 from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
@@ -15,6 +16,10 @@ from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_
 _MARK = "[REDACTED: {}]"
 _SHORTEST_REMEMBERED = 6
 _MOST_WORDS = 30
+_LONGEST_WORD = 200
+"""A longer one is known by its start. Megabytes of base64 can pass for one secret."""
+
+Match = re.Match[str] | regex.Match[str]
 
 
 class PlacedPattern(str):
@@ -34,19 +39,48 @@ def _users_shape(pattern: str, place: str) -> Shape:
 
 
 class _Shapes:
-    """Picks the shapes that a text could hold, with one pass over it for all their hints."""
+    """Finds all their hints in one pass, and tries a shape only where one of its own stands.
+
+    To search a long text with each pattern in turn takes ten times as long.
+    """
 
     def __init__(self, shapes: tuple[Shape, ...]) -> None:
         self.all = shapes
-        self._hints = sorted({hint for shape in shapes for hint in shape.hints})
-        self._finder = AhoCorasick(self._hints)
-        self._unhinted = [shape for shape in shapes if not shape.hints]
+        by_hint: dict[bytes, list[int]] = defaultdict(list)
+        for number, shape in enumerate(shapes):
+            for hint in shape.hints:
+                by_hint[_folded(hint)].append(number)
+        self._finder, self._hinted = BytesAhoCorasick(list(by_hint)), list(by_hint.values())
+        self._unhinted = [number for number, shape in enumerate(shapes) if not shape.hints]
 
-    def possible_in(self, text: str) -> list[Shape]:
-        if not (found := self._finder.find_matches_as_indexes(text.lower(), overlapping=True)):
-            return self._unhinted
-        hints = {self._hints[number] for number, _, _ in found}
-        return [s for s in self.all if not s.hints or not hints.isdisjoint(s.hints)]
+    def matches(self, text: str) -> Iterator[tuple[Shape, Match]]:
+        """Shape by shape, the matches that a search of the whole text would give."""
+        starts: dict[int, list[int]] = defaultdict(list)
+        for hint, start, _ in self._finder.find_matches_as_indexes(_folded(text), overlapping=True):
+            for number in self._hinted[hint]:
+                starts[number].append(start)
+        for number in sorted([*starts, *self._unhinted]):
+            shape = self.all[number]
+            for match in _matches(shape, text, starts[number]):
+                yield shape, match
+
+
+def _folded(text: str) -> bytes:
+    """One byte for each character, so that positions in it are positions in the text."""
+    return text.encode("ascii", "replace").lower()
+
+
+def _matches(shape: Shape, text: str, hints: list[int]) -> Iterator[Match]:
+    pattern, done = shape.pattern, 0
+    if isinstance(pattern, UserPattern) or not shape.hints:
+        yield from pattern.finditer(text)
+        return
+    if shape.lead:
+        hints = [start for hint in hints for start in range(hint - shape.lead, hint + 1)]
+    for start in sorted(hints):
+        if start >= done and (match := pattern.match(text, start)):
+            yield match
+            done = match.end()
 
 
 _shapes_of = lru_cache(maxsize=8)(_Shapes)
@@ -69,7 +103,7 @@ class Redactor:
         for folder in sorted(telling, key=len, reverse=True):
             for written in dict.fromkeys([folder, folder.replace("\\", "\\\\")]):
                 pattern = re.compile(re.escape(written) + r"(?![\w-])")
-                shapes.append(Shape("local path", (written.lower(),), pattern))
+                shapes.append(Shape("local path", (written,), pattern))
         self._shapes = _shapes_of(tuple(shapes))
 
     def remember(self, found: Mapping[str, str]) -> None:
@@ -78,19 +112,17 @@ class Redactor:
         for secret, kind in sorted(found.items(), key=lambda pair: (-len(pair[0]), pair)):
             # A password such as "password" is a word with other uses.
             telling = kind == "pattern" or not secret.isalpha()
-            known = " " not in secret and (0, len(secret)) in [s[:2] for s in self._spans(secret)]
+            is_token = len(secret) <= _LONGEST_WORD and " " not in secret
+            known = is_token and (0, len(secret)) in [s[:2] for s in self._spans(secret)]
             if telling and not known and len(secret.strip()) >= _SHORTEST_REMEMBERED:
                 patterns[kind] += _whole_or_cut(secret)
         more = (Shape(kind, (), re.compile("|".join(forms))) for kind, forms in patterns.items())
         self._shapes = _shapes_of((*self._shapes.all, *more))
 
     def _spans(self, text: str) -> list[tuple[int, int, str]]:
-        if not (shapes := self._shapes.possible_in(text)):
-            return []
         spans = (
             (*match.span(shape.pattern.groupindex.get("secret", 0)), shape.kind)
-            for shape in shapes
-            for match in shape.pattern.finditer(text)
+            for shape, match in self._shapes.matches(text)
         )
         # Of two that start together, the earlier shape has the more exact name.
         return sorted((span for span in spans if span[0] < span[1]), key=lambda span: span[0])
@@ -126,6 +158,9 @@ def inherited(parent: str, name: str) -> str:
 
 def _whole_or_cut(secret: str) -> list[str]:
     """An excerpt joins lines, and may end after any word."""
-    words = [re.escape(word) for word in secret.split()[:_MOST_WORDS]]
+    words = [
+        re.escape(word[:_LONGEST_WORD]) + (r"\S*" if len(word) > _LONGEST_WORD else "")
+        for word in secret.split(maxsplit=_MOST_WORDS)[:_MOST_WORDS]
+    ]
     starts = [r"\s+".join(words[:length]) for length in range(len(words), 0, -1)]
     return [starts[0], *(f"{start}(?=…)" for start in starts[1:])]

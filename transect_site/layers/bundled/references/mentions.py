@@ -38,11 +38,12 @@ def plain_words(title: str) -> str:
 _ARXIV_ID = r"(?:\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z-]{2,8}(?:\.[a-z]{2})?/\d{7})(?!\d)"
 _ID = re.compile(
     rf"""(?aix)
-    (?: 10\.48550/arxiv\. | arxiv\.org/(?:abs|pdf|html)/ | corr\W{{1,4}}abs/
+    (?=[1ac])  # Most places fail here, which is much quicker than trying each alternative.
+    (?: (?: 10\.48550/arxiv\. | arxiv\.org/(?:abs|pdf|html)/ | corr\W{{1,4}}abs/
       | arxiv (?:[ _-]?ids?|\ preprint)? [ :="'`*(\[]{{0,5}} )
     (?P<arxiv>{_ARXIV_ID}) (?:v\d+)? (?:\.pdf)?
     | (?<![\d.]) (?P<doi>10\.\d{{4,9}}(?:/|%2f)
-      (?: [\w./:;+%-] | \\_ | \([\w.:-]*\) | <\d[\w:.-]*> )++ )  # Brackets only in pairs.
+      (?: [\w./:;+%-] | \\_ | \([\w.:-]*\) | <\d[\w:.-]*> )++ ) )  # Brackets only in pairs.
     """
 )
 _PAGE_OF_DOI = re.compile(r"(?:v\d\d?\.(?:full|abstract)|/(?:full|abstract|e?pdf))?(?:\.pdf)?$")
