@@ -5,9 +5,9 @@ from functools import cache, partial
 from typing import Any
 
 import altair as alt
-import vl_convert
 
 from transect_site.files import shipped
+from transect_site.pages.converter import convert
 
 _INK = "var(--ts-ink)"
 _MUTED = "var(--ts-muted)"
@@ -222,6 +222,8 @@ def chart_templates() -> dict[str, Any]:
 def vega_script() -> str:
     """Vega, Vega-Lite and vega-embed, which would otherwise come from a CDN."""
     notices = shipped("theme/templates/vega-notices.txt").read_text(encoding="utf-8")
-    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # The stub is wrong.
+    # This is the default snippet. Given one, vl-convert bundles without starting V8.
+    snippet = "window.vegaEmbed = vegaEmbed; window.vega = vega; window.vegaLite = vegaLite;"
+    bundle = convert("javascript_bundle", "the chart library", snippet=snippet).decode()
     # Unwrapped, the bundle leaks thousands of globals.
     return f"/*!\n{notices}*/\n(function () {{\n{bundle}\n}})();\n"

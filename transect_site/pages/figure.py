@@ -7,14 +7,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import vl_convert
-
 from transect_site.files import shipped
 from transect_site.frames.structural import Measure
 from transect_site.names import MAIN
 from transect_site.pages import spend
 from transect_site.pages.axes import Extent, axes_of
 from transect_site.pages.charts import chart_templates
+from transect_site.pages.converter import convert
 from transect_site.pages.links import run_title
 from transect_site.pages.numbers import compact
 from transect_site.pages.timeline import shares, timeline_data
@@ -63,11 +62,8 @@ def figure(view: RunView, wanted: Wanted, form: str, marking: str) -> bytes:
     parts["vconcat"].append(_legend(lines))
     config = chart_templates()["config"] | {"background": "white"}
     spec = _in_light_colours({**parts, "title": heading, "spacing": 9, "config": config})
-    if form == "svg":
-        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
-    if form == "png":
-        return vl_convert.vegalite_to_png(spec, scale=_PNG_SCALE, allowed_base_urls=[])
-    return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
+    size = {"scale": _PNG_SCALE} if form == "png" else {}
+    return convert(f"vegalite_to_{form}", "figure", vl_spec=spec, allowed_base_urls=[], **size)
 
 
 def _in_light_colours(spec: Json) -> str:
