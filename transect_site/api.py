@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from transect_site.layers.layer import Layer
 
+_BUILD_PROBLEMS = (Code.PAGE_FAILED, Code.CHARTS_UNAVAILABLE)
+
 
 def transect(
     logs: PathName | Sequence[PathName],
@@ -128,7 +130,7 @@ def transect(
     summary = analyze(where, [fspath(path) for path in paths], settings)
     results = TransectResults(where.root, summary.entries, summary.problems)
     if summary.entries and build:
-        results.report = build_site(where, look).home
+        _build(results, look)
     serious = [problem for problem in summary.problems if problem.code.level != "note"]
     errors = [p for p in serious if p.code.level == "error" and p.code != Code.LAYER_FAILED]
     fatal = errors if summary.entries else serious
@@ -170,5 +172,14 @@ def render(
     project = Project(results.project)
     if not project.config.exists():
         project.init()
-    results.report = build_site(project, look).home
-    return results.report
+    return _build(results, look)
+
+
+def _build(results: TransectResults, settings: SiteSettings) -> Path:
+    built = build_site(Project(results.project), settings)
+    results.report = built.home
+    earlier = (p for p in results.problems if p.code not in _BUILD_PROBLEMS)
+    results.problems = [*earlier, *built.problems]
+    for problem in built.problems:
+        warnings.warn(str(problem), stacklevel=3)
+    return built.home

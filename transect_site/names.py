@@ -41,6 +41,20 @@ def lane_slug(name: str, place: int) -> str:
     return f"{slug(name, 'agent')}-{place}"
 
 
+def redacted_run_slug(stored: str) -> str:
+    """Name the folder of a run whose `run_slug` would show a secret."""
+    _, epoch, identity = stored.rsplit("-", 2)
+    return f"redacted-{digest(stored, length=4)}-{epoch}-{identity}"
+
+
+def redacted_family_slug(stored: str) -> str:
+    return f"redacted-{digest(stored, length=8)}"
+
+
+def redacted_lane_slug(stored: str) -> str:
+    return f"redacted-{stored.rpartition('-')[2]}"
+
+
 def turn_page(lane: str, lane_turn: int) -> str:
     """Locate the page that holds a turn, from its run's folder."""
     return f"turns/{lane}/{lane_turn // TURNS_PER_PAGE}.html"

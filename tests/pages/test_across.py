@@ -1,9 +1,10 @@
 import pandas as pd
+from inspect_ai.log import ProvenanceData
 
 from transect_site import transect
 
 from judges import SPEC, Judge, spelling
-from support import Agent, rows, soup, usage, words, write_log
+from support import Agent, rows, run_folders, soup, usage, words, write_log
 
 
 def means(page, by):
@@ -51,3 +52,27 @@ def test_each_run_counts_once_and_other_judges_stay_apart(judged, tmp_path, proj
         (2, "A", 0.2),
         (2, "B", 0.8),
     ]
+
+
+def test_an_invalidated_run_is_marked_and_in_no_statistic(analysed, project):
+    mark = ProvenanceData(author="Ann", reason="The <answer> leaked.")
+    analysed(
+        Agent().says().sample(id=1, score=1),
+        Agent().says().says().says().sample(id=2, score=0),
+        Agent().says(used=usage(9_000)).says().sample(id=3, score=1, invalidation=mark),
+    )
+    page = soup(project / "site/families/demo/index.html")
+    assert "1 succeeded, 1 failed, 1 invalidated" in words(page.select_one(".facts"))
+    assert "Sample 3, epoch 1: The <answer> leaked." in words(
+        page.select_one(".notice.invalidated")
+    )
+    assert [words(chip) for chip in page.select(".runs .chip")][:3] == [
+        "Success",
+        "Failure",
+        "Invalidated",
+    ]
+    assert means(page, "outcome")["Turns"] == ["1 1 run", "3 1 run"]
+    assert "Sample 3" not in words(page.select_one(".standouts"))
+    own = soup(run_folders(project)[2] / "index.html")
+    assert "The <answer> leaked." in words(own.select_one(".notice.invalidated"))
+    assert "Unscored" not in words(own.select_one(".facts"))

@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from transect_site import TransectError, transect
+from transect_site import transect
 
 from judges import SPEC, Judge, verdict
-from support import Agent, cli, run_folders, soup, words, write_log
+from support import Agent, broken_links, cli, rows, run_folders, soup, words, write_log
 
 # Put together here, so that no secret scanner takes this file for a leak.
 BODY = "Zq7plantedXw93kfLm28Rt56Yb41Vc"
@@ -141,7 +141,6 @@ def test_what_gave_a_secret_away_need_not_be_in_an_excerpt_or_a_judges_reply(jud
 
 def test_a_users_pattern_is_remembered_and_never_shown(analysed, project):
     analysed(Agent().says("Project Bluebird is go."), redact=["(?i)bluebird"])
-    assert cli("build", "--redact", "demo", "--project", project).exit_code == 1
     assert cli("build", "--project", project).exit_code == 0
     assert holding(project / "site", "bluebird") == set()
     assert ".html" in holding(project / "site", "Project [REDACTED: pattern] is go")
@@ -155,9 +154,54 @@ def test_a_digest_that_cuts_a_secret_short_shows_none_of_it(judged, project):
     assert holding(project / "site", BODY[:4]) == holding(project / "site", "Bluebird") == set()
 
 
-def test_a_secret_that_would_be_in_an_address_stops_the_build(analysed, project):
-    with pytest.raises(TransectError, match="must be redacted"):
-        analysed(Agent().says().sample(id="bluebird-1"), redact=["bluebird"])
+def traces(site, secret):
+    return holding(site, secret) | {p.name for p in site.rglob("*") if secret.lower() in p.name}
+
+
+def test_names_that_are_secrets_leave_no_trace_and_stay_distinct(logs, project):
+    def delegating(agent):
+        lead = Agent().says("letter A")
+        lead.spawns(**{agent: "letter A"})[0].uses("write", path="a.txt", content="x").ends()
+        return lead.uses("read", "x", path="a.txt")
+
+    runs = [delegating(KEY).sample(id=f"{KEY}{n}", uuid=f"{KEY}t{n}") for n in range(2)]
+    task = f"ghp_{BODY}"
+    write_log(logs / f"1_{task.replace('_', '-')}_a.eval", *runs, task=task)
+    write_log(logs / f"{KEY}.eval", Agent().says().sample(id="plain"))
+    stored = transect(logs, project=project, all_samples=True, judge_models="rules", viewer=True)
+
+    site = project / "site"
+    assert traces(site, BODY[:8]) == set()
+    assert broken_links(site) == []
+    plain, *hidden = json.loads((site / "runs.json").read_text())
+    assert plain["run"] in set(stored.transcript_info.run)
+    for column in ("run", "sample_id", "transcript_id"):
+        assert len({run[column] for run in hidden}) == 2
+    assert hidden[0]["sample_id"].startswith("[REDACTED: API key]")
+    table = pd.read_parquet(site / f"families/{hidden[0]['family']}/data/subagents.parquet")
+    assert rows(table, "run", "sample_id", "transcript_id", "lane") == [
+        (run["run"], run["sample_id"], run["transcript_id"], "redacted-1") for run in hidden
+    ]
+
+
+def test_a_pattern_added_later_moves_only_the_runs_that_it_matches(judged, project, tmp_path):
+    lead = Agent().says("letter A")
+    lead.spawns(Bluebird="letter A")[0].says().ends()
+    judged(lead.sample(id="Bluebird 1"), Agent().says("letter A").sample(id="z"), judges=[Judge()])
+    secret, other = run_folders(project)
+    (project / "content/a.md").write_text(f"[It](transect:{secret.name}/turn/bluebird-1/0)")
+    labels = tmp_path / "labels.csv"
+    labels.write_text("sample_id,epoch,turn,label\nBluebird 1,1,0,A\n")
+    assert cli("validate", labels, "--project", project).exit_code == 0
+
+    assert cli("build", "--strict", "--redact", "Bluebird", "--project", project).exit_code == 0
+    assert traces(project / "site", "bluebird") == set()
+    assert broken_links(project / "site") == []
+    moved, same = run_folders(project)
+    assert same == other
+    assert rows(pd.read_csv(same.parents[1] / "data/reference_labels.csv"), "run") == [moved.name]
+    assert cli("build", "--redact", "Another", "--project", project).exit_code == 0
+    assert run_folders(project) == [moved, same]
 
 
 SLOW = r"^(bluebird|(a|aa)+)$"
@@ -226,3 +270,14 @@ def test_shorter_transcripts_keep_every_address_and_say_what_is_gone(
     page = soup(run_folders(project)[0] / "turns/main/0.html")
     assert kept in words(page.select_one("#t0"))
     assert "characters left out" in words(page.select_one("#t0"))
+
+
+def test_a_very_long_secret_is_known_by_its_start(judged, project):
+    # Remembering all of one took minutes, and missed a quotation that had been cut.
+    blob = BODY * 200
+
+    def echo(prompt):
+        return {"segments": [verdict("A", start=0, end=0) | {"explanation": blob[:250]}]}
+
+    judged(Agent().uses("bash", f"key {blob}", text="A"), judges=[Judge(classify=echo)])
+    assert holding(project / "site", BODY) == set()

@@ -1,5 +1,6 @@
 """The steps that several commands share, once their arguments are parsed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from transect_site.cli import terminal
-from transect_site.problems import Code, TransectError
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
 from transect_site.text import count, listing
@@ -103,18 +104,24 @@ def _ask_to_spend() -> None:
     raise TransectError(Code.NOT_CONFIRMED, "judging", "A large run needs your consent.")
 
 
-def write_content(project: Project) -> None:
+def write_content(project: Project) -> list[Problem]:
+    """Show and return the parts that could not be made."""
     from transect_site.publishing.build import update_content
 
     with terminal.progress() as progress:
-        update_content(project, progress)
+        problems = update_content(project, progress)
+    terminal.show(problems)
+    return problems
 
 
-def build(project: Project, settings: SiteSettings, open_page: bool) -> None:
+def build(project: Project, settings: SiteSettings, open_page: bool) -> Sequence[Problem]:
+    """Show and return the parts that could not be made."""
     from transect_site.publishing.build import build_site
 
     with terminal.progress() as progress:
-        home = build_site(project, settings, progress).home
-    click.echo(f"Open {home}")
+        built = build_site(project, settings, progress)
+    terminal.show(built.problems)
+    click.echo(f"Open {built.home}")
     if open_page:
-        click.launch(home.as_uri())
+        click.launch(built.home.as_uri())
+    return built.problems

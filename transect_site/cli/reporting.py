@@ -32,11 +32,10 @@ def report(project: "Project", logs: list[str], open_page: bool, **given: Any) -
         look.require_sections(Store(project.store).catalog().layer_names)
     new = not project.config.exists()
     outcome = actions.analyze(project, logs, settings, given["strict"], given["yes"])
-    if outcome.entries:
-        if new:
-            click.echo(f"Made a project in {project.root}. {_STORE_ADVICE}")
-        actions.build(project, look, open_page)
-    if outcome.failed:
+    if outcome.entries and new:
+        click.echo(f"Made a project in {project.root}. {_STORE_ADVICE}")
+    problems = actions.build(project, look, open_page) if outcome.entries else []
+    if outcome.failed or (given["strict"] and problems):
         raise SystemExit(1)
 
 
@@ -49,9 +48,8 @@ def analyze(project: "Project", logs: list[str], **given: Any) -> None:
 
     settings = actions.analysis_settings(project, given)
     outcome = actions.analyze(project, logs, settings, given["strict"], given["yes"])
-    if outcome.entries:
-        actions.write_content(project)
-    if outcome.failed:
+    problems = actions.write_content(project) if outcome.entries else []
+    if outcome.failed or (given["strict"] and problems):
         raise SystemExit(1)
 
 
@@ -69,11 +67,14 @@ def init(project: "Project", spec: str | None) -> None:
 @command
 @options.site
 @options.open_page
-def build(project: "Project", open_page: bool, **given: Any) -> None:
+@click.option("--strict", is_flag=True, help="Exit with 1 if a part of the site cannot be made.")
+def build(project: "Project", open_page: bool, strict: bool, **given: Any) -> None:
     """Build site/ from the store, with no need of the logs."""
     from transect_site.cli import actions
 
-    actions.build(project, actions.site_settings(given), open_page)
+    problems = actions.build(project, actions.site_settings(given), open_page)
+    if strict and problems:
+        raise SystemExit(1)
 
 
 @command

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
+
+from markupsafe import Markup
 
 from transect_site.findings.places import Place, UnresolvedError, resolve
 from transect_site.findings.syntax import Embed, Link, Reference, lines_of, references, replaced
@@ -11,13 +13,13 @@ from transect_site.pages.abridge import abridged
 from transect_site.pages.arguments import readable
 from transect_site.pages.attachments import Attachments
 from transect_site.pages.cards import phase_cards
-from transect_site.pages.links import Citation, Citations
+from transect_site.pages.failures import Failures
+from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.templating import inert, render_inert
 from transect_site.pages.view import RunView
-from transect_site.problems import Code, TransectError
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
-from transect_site.store.records import Entry
 
 Render = Callable[[str], tuple[str, str]]
 """From a page's Markdown to its title, if it has one, and its HTML."""
@@ -39,20 +41,37 @@ class Findings:
         self.listed: list[Citation] = []
         self.citations: dict[str, Citations] = defaultdict(dict)
         """By run."""
+        self._failures = Failures("findings", door, door.catalog.in_order())
         faults = [fault for page in pages for fault in self._check(content, page)]
         if faults:
             (place, first), *others = faults
             detail = "\n".join([first, *(f"{where}: {what}" for where, what in others)])
             raise TransectError(Code.REFERENCE_BROKEN, place, detail)
 
+    @property
+    def problems(self) -> list[Problem]:
+        """The references that could not be shown, through no fault of their pages."""
+        return list(self._failures.problems.values())
+
     def _read(self, slug: str) -> RunView:
         return RunView.read(self._door.catalog.runs[slug], self._door, self._settings)
 
-    def _resolve(self, reference: Reference) -> Place:
-        def view_of(entry: Entry) -> RunView:
-            return self._view(entry.slug)
+    def _slug(self, reference: Reference) -> str:
+        written = reference.target.partition("/")[0]
+        return self._door.aliases.runs.get(written, written)
 
-        place = resolve(reference.target, self._door.catalog, view_of)
+    def _resolve(self, reference: Reference) -> Place | None:
+        """None if its run cannot be read."""
+        slug = self._slug(reference)
+        if slug in self._door.catalog.runs and not self._failures.attempt(
+            slug, lambda: self._view(slug)
+        ):
+            return None
+        entry = self._door.catalog.runs.get(slug)
+        # A finding may be older than the pattern that gave its run or lane an alias.
+        aliases = self._door.addresses(entry) if entry else {}
+        target = "/".join(aliases.get(name, name) for name in reference.target.split("/"))
+        place = resolve(target, self._door.catalog, lambda e: self._view(e.slug))
         if isinstance(reference, Embed) and not reference.alone:
             raise UnresolvedError("An embed needs a line to itself.")
         if isinstance(reference, Embed) and place.kind == "run":
@@ -83,6 +102,8 @@ class Findings:
                 where = f"{content.name}/{page}" + (f", line {lines[-1]}" if lines else "")
                 yield where, f"transect:{reference.target}: {error}"
                 continue
+            if place is None:
+                continue
             cited = self.citations[place.view.entry.slug]
             for found in (
                 self.listed,
@@ -101,7 +122,22 @@ class Findings:
             raise TransectError(Code.REFERENCE_BROKEN, page, str(error)) from None
 
     def _html(self, reference: Reference, to_root: str) -> str:
-        place = self._resolve(reference)
+        place, slug = self._resolve(reference), self._slug(reference)
+        part = f"{slug}/{place.href}" if place else slug
+        if place and (
+            html := self._failures.attempt(part, partial(self._shown, reference, place, to_root))
+        ):
+            return html
+        entry = self._door.catalog.runs[slug]
+        return render_inert(
+            "failed_reference.html",
+            href=f"{to_root}{entry.folder}/index.html",
+            text=Markup(reference.text) if isinstance(reference, Link) else reference.caption,
+            title=run_title(entry),
+            problem=self._failures.problems[part] if isinstance(reference, Embed) else None,
+        ).strip()
+
+    def _shown(self, reference: Reference, place: Place, to_root: str) -> str:
         view = place.view
         base = f"{to_root}{view.entry.folder}/"
         if isinstance(reference, Link):

@@ -12,7 +12,7 @@ from transect_site.names import MAIN, turn_address
 from transect_site.pages.groups import Grouping, groupings
 from transect_site.pages.numbers import compact, duration
 from transect_site.pages.palette import Labels
-from transect_site.pages.profiles import NO_LABEL, OUTCOMES, Profile
+from transect_site.pages.profiles import NO_LABEL, Profile
 from transect_site.pages.standouts import Standout, standouts
 from transect_site.settings import JudgeSettings
 from transect_site.spec import Spec
@@ -45,15 +45,20 @@ class Across:
     """By pool."""
 
     @cached_property
+    def counted(self) -> list[Profile]:
+        """The runs that statistics are made of. An invalidated one is only shown."""
+        return [run for run in self.runs if not run.is_invalidated]
+
+    @cached_property
     def groupings(self) -> list[Grouping]:
-        return groupings(self.runs, {pool: way.vocabulary for pool, way in self.ways.items()})
+        return groupings(self.counted, {pool: way.vocabulary for pool, way in self.ways.items()})
 
     @cached_property
     def standouts(self) -> list[Standout]:
-        return list(standouts(self.runs))
+        return list(standouts(self.counted))
 
     def of(self, pool: str) -> list[Profile]:
-        return [run for run in self.runs if run.pool == pool]
+        return [run for run in self.counted if run.pool == pool]
 
     def transitions(self, pool: str) -> tuple[list[str], dict[tuple[str, str], Move]]:
         """The labels that take part, and each move from one to another."""
@@ -74,8 +79,11 @@ class Across:
         used = {label for pair in moves for label in pair}
         return [label for label in self.ways[pool].vocabulary if label in used], moves
 
-    def data(self) -> dict[str, Any]:
+    def plots(self) -> dict[str, Any]:
         index = {run.entry.slug: number for number, run in enumerate(self.runs)}
+        return {name: plot for by in self.groupings for name, plot in by.chart_data(index).items()}
+
+    def data(self) -> dict[str, Any]:
         ways = {
             pool: {
                 "name": way.name,
@@ -91,8 +99,7 @@ class Across:
             }
             for pool, way in self.ways.items()
         }
-        plots = {name: plot for by in self.groupings for name, plot in by.chart_data(index).items()}
-        return {"runs": [self._run(run) for run in self.runs], "ways": ways, "plots": plots}
+        return {"runs": [self._run(run) for run in self.runs], "ways": ways}
 
     def _run(self, run: Profile) -> dict[str, Any]:
         info, vocabulary = run.info, self.ways[run.pool].vocabulary if run.pool else []
@@ -105,7 +112,7 @@ class Across:
             "Interventions": info.interventions,
             "Compactions": info.compactions,
         }
-        model, outcome = info.model or "Not recorded", OUTCOMES[info.success]
+        model, outcome = info.model or "Not recorded", run.outcome
         return {
             "run": run.entry.slug,
             "href": run.href,
@@ -132,7 +139,7 @@ class Across:
             }
             | {"turns": run.turns.get(label, 0), "turn_share": run.turn_share(label)}
             | {"new_work": run.info.new_work and run.tokens.get(label, 0)}
-            | {"new_work_share": run.token_share(label)}
+            | {"new_work_share": run.token_share(label), "invalidated": run.is_invalidated}
             for run in self.runs
             if run.pool
             for label in (*self.ways[run.pool].vocabulary, NO_LABEL)

@@ -137,6 +137,7 @@ def axes_of(run: Run) -> list[Axis]:
         axes.insert(0 if opens_on_all else 1, AllTurns(run))
     if run.timed:
         ends = (run.started, run.lanes[0].ended, *(act.time for act in run.interventions))
-        times = [time for time in ends if time]
+        # The turns count too, or a log that gives the run no end would have an axis of no length.
+        times = [time for time in (*ends, *(turn.time for turn in run.turns)) if time]
         axes.append(Clock(run, min(times), max(times)))
     return axes

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from transect_site.files import shipped
 from transect_site.names import digest
-from transect_site.pages.family_page import family_files
+from transect_site.pages.failures import Failures
+from transect_site.pages.family_page import failed_family_files, family_files
 from transect_site.pages.folder import LEDGER, File, Folder
 from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.palette import family_palette
-from transect_site.pages.run_page import RUN_INDEX, run_files, run_index_files
+from transect_site.pages.run_page import RUN_INDEX, failed_run_files, run_files, run_index_files
 from transect_site.pages.templating import (
     CHART_LIBRARY,
     own_scripts,
@@ -22,8 +23,9 @@ from transect_site.pages.templating import (
     render_page,
     script,
 )
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.progress import Progress
-from transect_site.search.index import site_index_files
+from transect_site.search.index import collection_files, site_index_files
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Catalog, Entry
@@ -38,11 +40,21 @@ RUNS_INDEX = f"{FAMILIES}/.runs.json"
 _LIBRARIES = ("altair", "vl-convert-python", "pyarrow")
 
 
+_WHOLE = "as a whole"
+
+
 class Part(NamedTuple):
+    """A generated folder."""
+
     folder: Path
     key: str
     """Identifies all that its files are made from."""
-    files: Callable[[Door], Iterable[File]]
+    place: str
+    """What a problem calls it."""
+    entries: Sequence[Entry]
+    files: Callable[[Door, Failures], Iterable[File]]
+    fallback: Callable[[Failures, str], Iterable[File]]
+    """The files that stand for it if it fails."""
 
 
 def write_content(
@@ -52,29 +64,47 @@ def write_content(
     citations: Mapping[str, Citations],
     findings: Sequence[Citation],
     progress: Progress,
-) -> None:
+) -> list[Problem]:
+    """Return the parts that could not be made. The next build tries those again."""
     runs = list(_runs(door, content, settings, citations))
-    charts = Part(content / CHART_LIBRARY, _key(), _chart_files)
-    summaries = list(_summaries(door.catalog, content, settings, findings))
-    parts = [*runs, charts, *summaries]
-    stale = {part.folder for part in parts if not Folder(part.folder).is_current(part.key)}
-    size = door.size(door.catalog.in_order())
+    summaries = list(_summaries(door.catalog, content, settings))
+    due = [part for part in (*runs, *summaries) if not Folder(part.folder).is_current(part.key)]
+    stale, size = {part.folder for part in due}, door.size(door.catalog.in_order())
+    problems: list[Problem] = []
     done = 0
     with Workers() as workers:
-        # The library is slow to make: first, it would hold up the workers, and last, the end.
-        for stage in ([*runs[:2], charts, *runs[2:]], summaries):
-            due = [part for part in stage if part.folder in stale]
-            for _ in workers.share(partial(_fill, door), due, size if len(due) > 1 else 0):
-                progress("Writing pages", done := done + 1, len(stale))
-    wanted = {part.folder for part in parts}
+        for stage in (runs, summaries):
+            # A summary of failed runs is made now, and again when they have been tried again.
+            provisional = any(problem.code is Code.PAGE_FAILED for problem in problems)
+            due = [part for part in stage if provisional or part.folder in stale]
+            work = partial(_fill, door, provisional)
+            filled = workers.share(work, due, size if len(due) > 1 else 0)
+            if stage is runs:  # The library is slow to make, so the workers are started first.
+                problems += _write_chart_library(content / CHART_LIBRARY)
+            for found in filled:
+                problems += found
+                progress("Writing pages", done := done + 1, max(done, len(stale)))
+    _write_overview(door.catalog, content / FAMILIES, findings, problems)
+    wanted = {content / CHART_LIBRARY, *(part.folder for part in (*runs, *summaries))}
     for folders in (f"*/runs/*/{RUN_INDEX}", "*/runs/*", "*"):
         for ledger in sorted(content.glob(f"{FAMILIES}/{folders}/{LEDGER}")):
             if ledger.parent not in wanted:
                 Folder(ledger.parent).clear()
+    return problems
 
 
-def _fill(door: Door, part: Part) -> None:
-    Folder(part.folder).fill(part.key, part.files(door))
+def _fill(door: Door, provisional: bool, part: Part) -> list[Problem]:
+    folder, failures = Folder(part.folder), Failures(part.place, door, part.entries)
+
+    def files() -> Iterator[File]:
+        yield from failures.files(_WHOLE, lambda: part.files(door, failures))
+        if _WHOLE in failures.problems:
+            yield from part.fallback(failures, _WHOLE)
+
+    folder.write(files())
+    if not (provisional or failures.problems):
+        folder.mark_current(part.key)
+    return list(failures.problems.values())
 
 
 def _key(*inputs: object) -> str:
@@ -96,32 +126,57 @@ def _runs(
             scales = [scale for ref in entry.layers.values() for scale in ref.labels]
             scales += ["phases", "subagents"] if entry.judging else []
             colours = [palette[scale] for scale in scales]
-            key = _key(entry.model_dump(mode="json"), look, colours, cited)
-            files = partial(run_files, entry, settings=settings, cited=cited)
-            yield Part(content / entry.folder, key, files)
-            key = _key(entry.text, entry.analysis, entry.source.folders, look)
-            files = partial(run_index_files, entry, settings=settings)
-            yield Part(content / entry.folder / RUN_INDEX, key, files)
+            yield Part(
+                content / entry.folder,
+                _key(entry.model_dump(mode="json"), look, colours, cited),
+                entry.place,
+                [entry],
+                partial(run_files, entry, settings=settings, cited=cited),
+                partial(failed_run_files, entry),
+            )
+            yield Part(
+                content / entry.folder / RUN_INDEX,
+                _key(entry.text, entry.analysis, entry.source.folders, look),
+                f"{entry.place}, its search index",
+                [entry],
+                partial(_run_search_files, entry, settings),
+                lambda *_: collection_files([]),
+            )
 
 
-def _summaries(
-    catalog: Catalog, content: Path, settings: SiteSettings, findings: Sequence[Citation]
-) -> Iterator[Part]:
+def _run_search_files(
+    entry: Entry, settings: SiteSettings, door: Door, _: Failures
+) -> Iterator[File]:
+    return run_index_files(entry, door, settings)
+
+
+def _summaries(catalog: Catalog, content: Path, settings: SiteSettings) -> Iterator[Part]:
     """The folders that read the runs' folders."""
     facts, look = catalog.model_dump(mode="json"), _look(settings)
     common = [facts[name] for name in ("logs", "variants", "comparisons", "references")]
     for family, entries in catalog.families().items():
-        key = _key([facts["runs"][e.slug] for e in entries], look, catalog.rubrics[family], common)
-        files = partial(family_files, entries, settings=settings, content=content)
-        yield Part(content / FAMILIES / family, key, files)
-    yield Part(content / SITE_INDEX, _key(facts, look), partial(_search_files, content))
-    yield Part(content / FAMILIES, _key(facts, look, findings), partial(_overview_files, findings))
-
-
-def _search_files(content: Path, door: Door) -> Iterator[File]:
-    return site_index_files(
-        [(_listed(e), content / e.folder / RUN_INDEX) for e in door.catalog.in_order()]
+        yield Part(
+            content / FAMILIES / family,
+            _key([facts["runs"][e.slug] for e in entries], look, catalog.rubrics[family], common),
+            f"family {entries[0].family_name}",
+            entries,
+            partial(family_files, entries, settings=settings, content=content),
+            partial(failed_family_files, entries),
+        )
+    yield Part(
+        content / SITE_INDEX,
+        _key(facts, look),
+        "the site's search index",
+        [],
+        partial(_search_files, content),
+        lambda *_: site_index_files([]),
     )
+
+
+def _search_files(content: Path, door: Door, _: Failures) -> Iterator[File]:
+    """A run that has no transcript is left out, since its results would lead nowhere."""
+    entries = (e for e in door.catalog.in_order() if (content / e.folder / "turns").is_dir())
+    return site_index_files([(_listed(e), content / e.folder / RUN_INDEX) for e in entries])
 
 
 def _listed(entry: Entry) -> dict[str, Any]:
@@ -141,19 +196,40 @@ def _generator() -> str:
     return digest(hashes, [version(library) for library in _LIBRARIES])
 
 
-def _chart_files(_: Door) -> Iterator[File]:
+def _write_chart_library(root: Path) -> list[Problem]:
+    if (folder := Folder(root)).is_current(_key()):
+        return []
     from transect_site.pages.charts import chart_templates, vega_script  # Altair is slow to import.
 
-    yield "vega.js", vega_script()
-    yield "templates.js", script("templates", chart_templates())
+    problems = []
+    try:
+        library = vega_script()
+    except TransectError as error:
+        problems.append(error.problem)
+        notice = "This site was built without its chart library, so no chart can be drawn."
+        library = script("chartsUnavailable", notice)
+    folder.write([("vega.js", library), ("templates.js", script("templates", chart_templates()))])
+    if not problems:
+        folder.mark_current(_key())
+    return problems
 
 
-def _overview_files(findings: Sequence[Citation], door: Door) -> Iterator[File]:
-    catalog = door.catalog
+def _write_overview(
+    catalog: Catalog, root: Path, findings: Sequence[Citation], problems: Sequence[Problem]
+) -> None:
+    key = _key(catalog.model_dump(mode="json"), findings, list(map(str, problems)))
+    if not (folder := Folder(root)).is_current(key):
+        folder.fill(key, _overview_files(catalog, findings, problems))
+
+
+def _overview_files(
+    catalog: Catalog, findings: Sequence[Citation], problems: Sequence[Problem]
+) -> Iterator[File]:
     families = catalog.families().values()
     listing: dict[str, Any] = {
         "families": [(entries, len({e.sample_id for e in entries})) for entries in families],
         "findings": findings,
+        "failures": problems,
         "problems": [problem for log in catalog.logs for problem in log.all_problems],
     }
     yield "index.md", render_page("families.md", "Families", base="", root="../", **listing)

@@ -1,15 +1,19 @@
 """What the pages of a family need of its runs, gathered in one pass over them."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from transect_site.frames.layered import LayerResult
 from transect_site.frames.measures import total
 from transect_site.frames.stacking import LayerTables
 from transect_site.frames.structural import TranscriptInfo
 from transect_site.frames.tables import Identity, Tables
 from transect_site.pages.across import Across, Way
 from transect_site.pages.audit_page import Pool, SurfaceAudit, pool_key
+from transect_site.pages.failures import Failures, page_part
 from transect_site.pages.judgements import Judged, LayerJudgements, judged_of
 from transect_site.pages.labelling import Labelling
 from transect_site.pages.links import run_title
@@ -22,7 +26,10 @@ from transect_site.pages.validation import Validation
 from transect_site.problems import Problem
 from transect_site.spec import Spec
 from transect_site.store.door import Door
-from transect_site.store.records import Entry
+from transect_site.store.records import Analysis, Entry
+
+Redactions = dict[str, dict[str, int]]
+"""Counts, by the type of record and then the kind of secret."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,8 @@ class Pooled:
 class Family:
     """Keeps what the pages need of each run as it passes on its way into the downloads."""
 
-    def __init__(self, slug: str, door: Door, content: Path) -> None:
+    def __init__(self, slug: str, door: Door, content: Path, failures: Failures) -> None:
+        self.failures = failures
         self.door, self.palette, self.content = door, family_palette(door, slug), content
         self.rows: list[Row] = []
         self.origins: list[Origin] = []
@@ -57,8 +65,12 @@ class Family:
         self.labelling = Labelling()
         self.validation = Validation(door, list(door.catalog.references.values()))
 
-    def _redactions(self, entry: Entry) -> dict[str, dict[str, int]]:
-        return json.loads((self.content / entry.folder / REDACTIONS).read_bytes())  # type: ignore[no-any-return]
+    def _redactions(self, entry: Entry) -> Redactions:
+        if (kept := self.content / entry.folder / REDACTIONS).is_file():
+            return json.loads(kept.read_bytes())  # type: ignore[no-any-return]
+        # The run's own pages failed before they had counted.
+        self.door.run(entry)
+        return self.door.redactions(entry)
 
     def is_clean(self, entry: Entry) -> bool:
         return not self._redactions(entry)["Run"]
@@ -73,10 +85,20 @@ class Family:
             ways[key] = Way(name, spec, pool.settings, pool.labels["phases"], labels)
         return Across(self.profiles, ways)
 
-    def read(self, entry: Entry) -> tuple[Identity, Tables]:
+    def read(self, entries: Iterable[Entry]) -> Iterator[tuple[Identity, Tables]]:
+        for entry in entries:
+            part = f"{run_title(entry)} (left out)"
+            if records := self.failures.attempt(part, partial(self._records, entry)):
+                yield self._add(entry, *records)
+
+    def _records(self, entry: Entry) -> tuple[Analysis, list[LayerResult], Redactions]:
         redactions = self._redactions(entry)
         analysis = self.door.analysis(entry, run_is_clean=not redactions["Run"])
-        layers = self.door.layers(entry, run_is_clean=not redactions["Run"])
+        return analysis, self.door.layers(entry, run_is_clean=not redactions["Run"]), redactions
+
+    def _add(
+        self, entry: Entry, analysis: Analysis, layers: list[LayerResult], redactions: Redactions
+    ) -> tuple[Identity, Tables]:
         tables = entry.tables_of(analysis)
         tokens = total(call.total_tokens for call in tables.token_timeline)
         self.origins.append(Origin(entry, analysis.scan, tokens, analysis.problems, redactions))
@@ -93,20 +115,27 @@ class Family:
         self.profiles.append(
             profile(entry, tables, layers, pool_key(judged[0]) if analysis.judging else None)
         )
-        self.labelling.add(entry, self.door.spec(entry.spec), tables, judged)
-        self.validation.add(entry, judged, tables.lane_turns, palette)
+        spec, attempt = self.door.spec(entry.spec), self.failures.attempt
+        attempt(page_part("label.md"), lambda: self.labelling.add(entry, spec, tables, judged))
+        attempt(
+            page_part("audit.md"),
+            lambda: self.validation.add(entry, judged, tables.lane_turns, palette),
+        )
         return analysis.identity, tables
 
     def _pool(self, row: Row, judged: Judged, palette: dict[str, Labels]) -> list[SurfaceAudit]:
         """Add a run to its pool, and return its own audits."""
-        entry, audits = row.entry, Pool.of(judged).audits()
+        entry = row.entry
+        audits = self.failures.attempt("the column Audit", lambda: Pool.of(judged).audits()) or []
         fresh = Pooled(Pool.like(judged), [], self.door.spec(entry.spec), palette)
         pooled = self.pools.setdefault(pool_key(judged), fresh)
         title = ", ".join(filter(None, (run_title(entry), row.info.model)))
         pooled.pool.add(judged, f"runs/{entry.slug}/", title)
         pooled.rows.append(replace(row, audits=audits))
         for surface in judged.definitions:
-            self.examples.add(judged.rubric, surface, pooled.pool.units[surface][-1])
+            units = pooled.pool.units[surface][-1]
+            add = partial(self.examples.add, judged.rubric, surface, units)
+            self.failures.attempt(page_part("rubric.md"), add)
         if isinstance(judged, LayerJudgements):
             rubric = LayerRubric(
                 judged.title, judged.question, judged.definitions[judged.name], palette[judged.name]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,8 +12,10 @@ from transect_site.frames.projection import to_arrow
 from transect_site.pages.across import Across
 from transect_site.pages.comparison import Compared, comparison_files, family_comparisons, revisions
 from transect_site.pages.downloads import download_files
+from transect_site.pages.failures import Failures, page_part
 from transect_site.pages.family import Family
 from transect_site.pages.folder import File
+from transect_site.pages.links import run_title
 from transect_site.pages.provenance_page import provenance_page, spec_file
 from transect_site.pages.reference import row_meaning
 from transect_site.pages.rubric_page import rubric_page, spec_text
@@ -30,47 +33,86 @@ _MEANINGS = {
 
 
 def family_files(
-    entries: Sequence[Entry], door: Door, settings: SiteSettings, content: Path
+    entries: Sequence[Entry], door: Door, failures: Failures, settings: SiteSettings, content: Path
 ) -> Iterator[File]:
     slug, name = entries[0].family, entries[0].family_name
-    family, catalog = Family(slug, door, content), door.catalog
-    tables = to_arrow(map(family.read, entries))
-    across, reports = family.across, family.validation.reports
-    more = across.shares() | reference_table(reports) | family.layer_tables.stacked()
-    yield "index.md", _index(family, across, tables, more)
-    yield "runs.js", script("family", across.data())
+    family, catalog = Family(slug, door, content, failures), door.catalog
+    tables = to_arrow(family.read(entries))
+    across = family.across
 
-    comparisons, runs = family_comparisons(catalog, slug), {entry.slug for entry in entries}
+    yield failures.page("audit.md", f"Audit of {name}", lambda: _audit(family, entries))
+    yield from failures.files("comparisons", lambda: _comparison_files(family, entries))
+    yield from _labelling_files(family, slug, name)
+
+    specs = {key: door.spec(key) for key in catalog.rubrics[slug]}
+    layers = list(family.layer_rubrics.values())
+    yield failures.page(
+        "rubric.md",
+        f"Rubric of {name}",
+        lambda: rubric_page(
+            entries, specs, family.examples, family.palette, layers, revisions(catalog, slug)
+        ),
+    )
+    in_use = {key: spec for key, spec in specs.items() if any(e.spec == key for e in entries)}
+    yield failures.page(
+        "provenance.md",
+        f"Provenance of {name}",
+        lambda: provenance_page(family.origins, catalog, in_use, family.pools, settings),
+    )
+    yield from failures.files(
+        "the Specs' files",
+        lambda: ((f"data/{spec_file(key)}", spec_text(spec)) for key, spec in specs.items()),
+    )
+
+    more: dict[str, pa.Table] = {}
+    for part, make in {
+        "label_shares": across.shares,
+        "reference_labels": lambda: reference_table(family.validation.reports),
+        "the layers' tables": family.layer_tables.stacked,
+    }.items():
+        more |= failures.attempt(part, make) or {}
+    yield from failures.files("data", lambda: download_files(tables | more))
+
+    plots = failures.attempt("groups", across.plots) or {}
+    yield "runs.js", script("family", across.data() | {"plots": plots})
+    # The family's own page comes last, so that it can name whatever else has failed.
+    yield "index.md", _index(family, across, tables, more)
+
+
+def failed_family_files(entries: Sequence[Entry], failures: Failures, part: str) -> Iterator[File]:
+    """What stands for a family's page when not even its head can be made."""
+    runs = {f"runs/{entry.slug}/index.html": run_title(entry) for entry in entries}
+    yield "index.md", failures.notice(part, entries[0].family_name, runs)
+    yield "runs.js", script("family", {"runs": [], "ways": {}, "plots": {}})
+
+
+def _audit(family: Family, entries: Sequence[Entry]) -> str:
+    catalog, name = family.door.catalog, entries[0].family_name
+    runs = {entry.slug for entry in entries}
     audit = {
         "pools": family.pools,
         "unjudged": sum(row.phases is None for row in family.rows),
-        "reports": reports,
+        "reports": family.validation.reports,
         "splits": SPLITS,
         "variants": [
             (
                 variant,
-                door.spec(variant.spec),
+                family.door.spec(variant.spec),
                 len(runs & variant.analyses.keys()),
                 catalog.standing(variant),
             )
             for variant in catalog.variants
             if runs & variant.analyses.keys()
         ],
-        "comparisons": comparisons,
+        "comparisons": family_comparisons(catalog, entries[0].family),
     }
-    yield "audit.md", render_page("family_audit.md", f"Audit of {name}", (), family=name, **audit)
-    for comparison in comparisons:
-        compared = Compared(comparison, entries, door, family.is_clean)
-        yield from comparison_files(compared, name, family.palette)
-    yield from _labelling_files(family, slug, name)
+    return render_page("family_audit.md", f"Audit of {name}", (), family=name, **audit)
 
-    specs = {key: door.spec(key) for key in catalog.rubrics[slug]}
-    layers, revised = list(family.layer_rubrics.values()), revisions(catalog, slug)
-    yield "rubric.md", rubric_page(entries, specs, family.examples, family.palette, layers, revised)
-    in_use = {key: spec for key, spec in specs.items() if any(e.spec == key for e in entries)}
-    yield "provenance.md", provenance_page(family.origins, catalog, in_use, family.pools, settings)
-    yield from ((f"data/{spec_file(key)}", spec_text(spec)) for key, spec in specs.items())
-    yield from download_files(tables | more)
+
+def _comparison_files(family: Family, entries: Sequence[Entry]) -> Iterator[File]:
+    for comparison in family_comparisons(family.door.catalog, entries[0].family):
+        compared = Compared(comparison, entries, family.door, family.is_clean)
+        yield from comparison_files(compared, entries[0].family_name, family.palette)
 
 
 def _index(
@@ -85,7 +127,9 @@ def _index(
         rows=family.rows,
         across=across,
         judged=bool(family.pools),
-        outcomes=Counter(info.success for info in infos),
+        failures=family.failures,
+        outcomes=Counter(run.info.success for run in across.counted),
+        invalidated=[run for run in across.runs if run.is_invalidated],
         rules=sorted({info.outcome_rule for info in infos if info.success is not None}),
         samples=len({entry.sample_id for entry in entries}),
         models=sorted({info.model for info in infos if info.model}),
@@ -105,9 +149,10 @@ def _index(
 
 
 def _labelling_files(family: Family, slug: str, name: str) -> Iterator[File]:
-    data = family.labelling.data()
+    failures, title = family.failures, f"Label {name}"
+    data = failures.attempt(page_part("label.md"), family.labelling.data) or {"tasks": {}}
     scripts = [f"families/{slug}/label.js", *own_scripts("saving", "labelling")]
     about = {"family": name, "slug": slug, "offered": bool(data["tasks"])}
-    title = f"Label {name}"
-    yield "label.md", render_page("labelling.md", title, scripts if data["tasks"] else (), **about)
+    page = partial(render_page, "labelling.md", title, scripts if data["tasks"] else (), **about)
+    yield failures.page("label.md", title, page)
     yield "label.js", script("labelling", data)

@@ -39,6 +39,11 @@ class Folder:
         return self._key == key and all((self.root / name).is_file() for name in self._ours)
 
     def fill(self, key: str, files: Iterable[File]) -> None:
+        self.write(files)
+        self.mark_current(key)
+
+    def write(self, files: Iterable[File]) -> None:
+        """Make these its files, under no key. Of two with one name, the later stays."""
         self.root.mkdir(parents=True, exist_ok=True)
         written: dict[str, str] = {}
         with self._ledger.open("a", encoding="utf-8", buffering=1) as ledger:
@@ -52,10 +57,15 @@ class Folder:
                     detail = "A generated file belongs here, but this one was written or edited."
                     raise TransectError(Code.FILE_IN_THE_WAY, path, detail)
                 ledger.write(f"\n{json.dumps([name, written[name]])}\n")
+                self._ours[name].add(written[name])
                 write_atomically(path, data)
         self._remove(self._ours.keys() - written.keys())
-        lines = [*sorted(written.items()), (None, key)]
+        lines = sorted(written.items())
         write_atomically(self._ledger, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+
+    def mark_current(self, key: str) -> None:
+        with self._ledger.open("a", encoding="utf-8") as ledger:
+            ledger.write(f"{json.dumps([None, key])}\n")
 
     def clear(self) -> None:
         self._remove(self._ours)

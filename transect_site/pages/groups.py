@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import cycle
+from math import isclose
 from statistics import pstdev
 from typing import Any
 
@@ -87,7 +88,8 @@ class Spread:
     def difference(self, pool: str | None) -> Difference | None:
         """Between the groups that lie furthest apart."""
         ranked = sorted(self.means.items(), key=lambda pair: pair[1].value)
-        if not ranked or ranked[0][1].value == ranked[-1][1].value:
+        # The means of one value over groups of different sizes can differ in their last digit.
+        if not ranked or isclose(ranked[0][1].value, ranked[-1][1].value):
             return None
         gap = self._draws.difference(self._observed(ranked[-1][0]), self._observed(ranked[0][0]))
         return Difference(
@@ -185,7 +187,7 @@ def groupings(runs: Sequence[Profile], labels: Mapping[str, Sequence[str]]) -> l
     """Each way to divide the runs that says something new, or else all of them as one group."""
     keys: dict[str, Callable[[Profile], str]] = {
         "model": lambda run: run.info.model or "Not recorded",
-        "outcome": lambda run: OUTCOMES[run.info.success],
+        "outcome": lambda run: run.outcome,
         "agent": lambda run: run.info.agent or "Not recorded",
     }
     draws, found = Resampler(run.entry.sample_id for run in runs), []

@@ -61,7 +61,7 @@ def _bars(block: LaneBlock, axis: Axis) -> list[Bar]:
             for extent, points in places.items()
         ]
     # A total holds until the next, and grows by what lies at each place, in this axis's order.
-    totals = [point.value or 0 for point in block.points]
+    totals = [point.value or 0.0 for point in block.points]
     steps = dict(zip(block.points, map(float.__sub__, totals, [0.0, *totals]), strict=False))
     bars, total, ordered = [], 0.0, sorted(places)
     for extent, following in zip(ordered, [*ordered[1:], axis.domain[::-1]], strict=False):

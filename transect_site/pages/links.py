@@ -42,6 +42,9 @@ class Links:
         """Where a running `scout view` shows this run. It reads `.eval` logs only."""
         if not self.viewer or not self.entry.source.path.endswith(".eval"):
             return None
+        # The address needs both as they are.
+        if any("[REDACTED: " in name for name in (self.entry.source.name, self.run.transcript_id)):
+            return None
         log = base64.urlsafe_b64encode(self.entry.source.path.encode()).decode().rstrip("=")
         event = f"&event={quote(event_id, safe='')}" if event_id else ""
         transcript = quote(self.run.transcript_id, safe="")

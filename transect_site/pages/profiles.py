@@ -41,6 +41,14 @@ class Profile:
     def href(self) -> str:
         return f"runs/{self.entry.slug}/index.html"
 
+    @property
+    def is_invalidated(self) -> bool:
+        return self.info.invalidated is not None
+
+    @property
+    def outcome(self) -> str:
+        return "Invalidated" if self.is_invalidated else OUTCOMES[self.info.success]
+
     def turn_share(self, label: str) -> float | None:
         return ratio(self.turns.get(label, 0), self.info.turns)
 

@@ -12,6 +12,7 @@ from transect_site.frames.tables import Tables
 from transect_site.names import TURNS_PER_PAGE, turn_page
 from transect_site.pages.arguments import readable
 from transect_site.pages.attachments import Attachments
+from transect_site.pages.failures import Failures
 from transect_site.pages.folder import File
 from transect_site.pages.templating import render_html
 from transect_site.run import Lane, Run
@@ -28,7 +29,7 @@ class Page:
 
 
 def transcript_pages(
-    run: Run, tables: Tables, files: Attachments, context: dict[str, Any]
+    run: Run, tables: Tables, files: Attachments, context: dict[str, Any], failures: Failures
 ) -> Iterator[File]:
     shared = context | {
         "run": run,
@@ -43,8 +44,14 @@ def transcript_pages(
         pages = _pages(lane, len(run.lane_turns[lane.id]))
         for before, page, after in zip([None, *pages], pages, [*pages[1:], None], strict=False):
             place = {"lane": lane, "pages": pages, "page": page, "before": before, "after": after}
-            yield page.path, render_html("transcript.html", **shared, **place)
+            yield page.path, _html(page, shared | place, failures)
             yield from files.drain()
+
+
+def _html(page: Page, context: dict[str, Any], failures: Failures) -> str:
+    html = failures.attempt(page.path, lambda: render_html("transcript.html", **context))
+    problem = failures.problems.get(page.path)
+    return html or render_html("failed_transcript.html", problem=problem, **context)
 
 
 def _pages(lane: Lane, turns: int) -> list[Page]:

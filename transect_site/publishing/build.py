@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 
 from transect_site.collector import rarely_collecting
-from transect_site.problems import Code, TransectError
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.publishing.manifest import (
@@ -35,6 +35,8 @@ _RETIRED = ".site-old"
 @dataclass(frozen=True)
 class Built:
     folder: Path
+    problems: Sequence[Problem] = ()
+    """The parts that could not be made, each of which says so on its page."""
 
     @property
     def home(self) -> Path:
@@ -76,7 +78,7 @@ def _configure(
     plugin = config.plugins.get("transect")
     if not isinstance(plugin, TransectPlugin):
         raise TransectError(Code.BUILD_FAILED, project.config, "`plugins` must list `transect`.")
-    plugin.arguments, plugin.progress = arguments, progress
+    plugin.arguments, plugin.progress, plugin.logs_problems = arguments, progress, False
     return config, plugin
 
 
@@ -99,7 +101,7 @@ def _build(config: MkDocsConfig, folder: Path, progress: Progress) -> None:
 def build_site(project: Project, arguments: SiteSettings, progress: Progress = silent) -> Built:
     project.require()
     with Store(project.store).locked(), _mkdocs_errors(project):
-        config, _ = _configure(project, arguments, progress)
+        config, plugin = _configure(project, arguments, progress)
         site = Path(config.site_dir)
         draft, retired = site.with_name(_DRAFT), site.with_name(_RETIRED)
         if retired.exists() and not site.exists():
@@ -113,7 +115,7 @@ def build_site(project: Project, arguments: SiteSettings, progress: Progress = s
         draft.rename(site)
         _keep_host_files(retired, site)
         shutil.rmtree(retired, ignore_errors=True)
-    return Built(site)
+    return Built(site, plugin.problems)
 
 
 def build_release(
@@ -129,14 +131,19 @@ def build_release(
         plugin.release = release = release.model_copy(update={"url": url})
         config.site_url = url and f"{url}{release.version}/"
         _build(config, folder, progress)
+    if plugin.problems:
+        failed = (f"{problem.place}: {problem.detail}" for problem in plugin.problems)
+        detail = "\n".join(["It never changes, so it is not made with parts missing.", *failed])
+        raise TransectError(Code.BUILD_FAILED, f"version {release.version}", detail)
     return release
 
 
-def update_content(project: Project, progress: Progress = silent) -> None:
+def update_content(project: Project, progress: Progress = silent) -> list[Problem]:
     """Write the generated content as a build would, and stop there."""
     with _mkdocs_errors(project):
         config, plugin = _configure(project, SiteSettings(), progress)
         plugin.on_config(config)
+    return plugin.problems
 
 
 def site_settings(project: Project) -> SiteSettings:

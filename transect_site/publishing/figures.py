@@ -23,7 +23,8 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
     settings = site_settings(project)
     door = Door(Store(project.store), settings)
     entries = door.catalog.in_order()
-    found = [e for e in entries if e.sample_id == run] or [e for e in entries if run in e.slug]
+    sample, name = door.aliases.ids.get(run, run), door.aliases.runs.get(run, run)
+    found = [e for e in entries if e.sample_id == sample] or [e for e in entries if name in e.slug]
     if len(found) != 1:
         names = listing(entry.slug for entry in found or entries)
         detail = (
@@ -31,4 +32,14 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
         )
         raise TransectError(Code.SAMPLE_UNKNOWN, f"run {run}", detail)
     view = RunView.read(found[0], door, settings)
-    write_atomically(out, figure(view, wanted, form, settings.sensitivity))
+    try:
+        drawn = figure(view, wanted, form, settings.sensitivity)
+    except TransectError as error:
+        if error.problem.code is not Code.CHARTS_UNAVAILABLE:
+            raise
+        detail = (
+            f"It was not written. {error.problem.detail} Drawing needs 66 GB of address space, "
+            "though little memory. The SVG and PNG buttons on the run's page need none."
+        )
+        raise TransectError(Code.CHARTS_UNAVAILABLE, out, detail) from None
+    write_atomically(out, drawn)

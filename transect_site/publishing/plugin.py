@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from markupsafe import Markup
 from mkdocs.config import base, config_options
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
-from mkdocs.plugins import BasePlugin
+from mkdocs.plugins import BasePlugin, get_plugin_logger
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
@@ -27,10 +28,11 @@ from transect_site.files import shipped
 from transect_site.pages.content import FAMILIES, HOME_LISTING, RUNS_INDEX
 from transect_site.pages.reference import tables_reference
 from transect_site.pages.templating import render_inert, render_page
-from transect_site.problems import Code, TransectError
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.publishing import redaction_places, shell
+from transect_site.publishing.dead_links import redirect_dead_links
 from transect_site.publishing.finishing import finish_site
 from transect_site.publishing.lifting import Lifted
 from transect_site.publishing.manifest import MANIFEST, Release
@@ -38,6 +40,7 @@ from transect_site.publishing.site_content import prepare_content
 from transect_site.search.documents import page_documents
 from transect_site.search.index import Document
 from transect_site.settings import SiteSettings
+from transect_site.text import visible
 
 _MARKER = re.compile(r"^<!-- transect:(families|tables) -->$", re.MULTILINE)
 _GENERATED = ("search.html", "runs.json", MANIFEST)
@@ -86,6 +89,11 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         patterns = redaction_places.from_config(settings.redact, Path(config.config_file_path))
         return settings.model_copy(update={"redact": tuple(patterns)})
 
+    @property
+    def problems(self) -> list[Problem]:
+        """The parts of the site that could not be made."""
+        return self._prepared.problems
+
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self._serving = command == "serve"
 
@@ -94,6 +102,8 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self.arguments = SiteSettings()
         self.progress: Progress = silent
         self.release: Release | None = None
+        self.logs_problems = True
+        """Our commands show them themselves, and a warning would fail their strict build."""
 
     def on_config(self, config: MkDocsConfig) -> MkDocsConfig:
         if config.theme.name != "material":
@@ -119,6 +129,9 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
                 partial(_rendered, config),
                 self.progress,
             )
+        if any(problem.code is Code.PAGE_FAILED for problem in self._prepared.problems):
+            # The user's links into a failed part are no fault of theirs, and are redirected.
+            config.validation.links.not_found = config.validation.links.anchors = logging.INFO
         self._documents = []
         config.extra["transect"] = {
             "sensitivity": self._prepared.settings.sensitivity,
@@ -172,7 +185,8 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
                 return tables_reference()
             listing = Path(config.docs_dir, HOME_LISTING)
             if not listing.is_file():
-                return render_inert("listing.html", families=[], problems=[], findings=[], base="")
+                nothing = dict.fromkeys(("families", "findings", "failures", "problems"), ())
+                return render_inert("listing.html", base="", **nothing)
             return listing.read_text(encoding="utf-8").replace(' href="', f' href="{to_root}')
 
         if not page.meta.get("generated"):
@@ -204,6 +218,10 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         site = Path(config.site_dir)
         shell.wrap_transcripts(site, self._shell)
+        if problems := self._prepared.problems:
+            redirect_dead_links(site)
+            for problem in problems if self.logs_problems else ():
+                get_plugin_logger(__name__).warning(visible(str(problem)))
         finish_site(site, self._documents, self._prepared.door.catalog, self.release)
 
 

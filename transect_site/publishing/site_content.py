@@ -1,13 +1,13 @@
 """What must happen before any site generator runs: settings are settled and content written."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from transect_site.findings.pages import Findings, Render
 from transect_site.pages.content import FAMILIES, write_content
-from transect_site.problems import Code, TransectError
+from transect_site.problems import Code, Problem, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.publishing import redaction_places
@@ -21,6 +21,12 @@ class Prepared:
     settings: SiteSettings
     door: Door
     findings: Findings
+    content_problems: list[Problem]
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The parts of the site that could not be made, so far."""
+        return [*self.content_problems, *self.findings.problems]
 
 
 def settle(store: Store, configured: SiteSettings, arguments: SiteSettings) -> SiteSettings:
@@ -62,14 +68,21 @@ def prepare_content(
 ) -> Prepared:
     """Check the references in the user's pages, and write the generated content."""
     store = Store(project.store)
-    with store.locked() if store.exists() else nullcontext(), _unless_refused(store, arguments):
+    with (
+        store.locked() if store.exists() else nullcontext(),
+        _forgetting_slow_pattern(store, arguments),
+    ):
         settings = settle(store, configured, arguments)
         door = Door(store, settings)
         pages = sorted(filter(is_page, _own_files(content)))
         findings = Findings(door, settings, content, pages, render)
-        if store.exists():
-            write_content(door, content, settings, findings.citations, findings.listed, progress)
-    return Prepared(settings, door, findings)
+        cited, listed = findings.citations, findings.listed
+        problems = (
+            write_content(door, content, settings, cited, listed, progress)
+            if store.exists()
+            else []
+        )
+    return Prepared(settings, door, findings, problems)
 
 
 def _own_files(content: Path) -> Iterator[str]:
@@ -80,8 +93,8 @@ def _own_files(content: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _unless_refused(store: Store, arguments: SiteSettings) -> Iterator[None]:
-    """Forget a new pattern if no site can be built with it, or every later command would fail.
+def _forgetting_slow_pattern(store: Store, arguments: SiteSettings) -> Iterator[None]:
+    """Forget a new pattern that proves slow, or every later command would fail.
 
     One that an earlier site was built with stays, since the next site would show what it hid.
     """
@@ -90,8 +103,6 @@ def _unless_refused(store: Store, arguments: SiteSettings) -> Iterator[None]:
         yield
     except TransectError as error:
         problem = error.problem
-        if problem.code == Code.SECRET_IN_ADDRESS:
-            _remember(store, before)
         if problem.code != Code.PATTERN_SLOW:
             raise
         now = SiteSettings.checked(**store.catalog().site).redact
@@ -105,12 +116,8 @@ def _unless_refused(store: Store, arguments: SiteSettings) -> Iterator[None]:
         if slow in before:
             advice = 'Forget those with `transect-site build --redact ""`, and give them anew.'
         else:
-            _remember(store, [pattern for pattern in now if pattern != slow])
+            catalog, others = store.catalog(), [pattern for pattern in now if pattern != slow]
+            site = catalog.site | {"redact": others}
+            store.save_catalog(catalog.model_copy(update={"site": site}))
             advice = "It is not remembered, so a later build will not redact what it matches."
         raise TransectError(problem.code, problem.place, f"{problem.detail} {advice}") from None
-
-
-def _remember(store: Store, patterns: Iterable[str]) -> None:
-    catalog = store.catalog()
-    site = catalog.site | {"redact": list(patterns)}
-    store.save_catalog(catalog.model_copy(update={"site": site}))

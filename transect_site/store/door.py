@@ -1,7 +1,7 @@
 """The one way for text to leave the store for the site. Pages never see the store itself."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -9,10 +9,10 @@ from pydantic import JsonValue
 
 from transect_site.frames.layered import LayerResult
 from transect_site.model import VERBATIM, Model
-from transect_site.problems import Code, TransectError
 from transect_site.run import Run
 from transect_site.settings import SiteSettings
 from transect_site.spec import Spec
+from transect_site.store.aliases import Aliases
 from transect_site.store.assessments import References
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Catalog, Entry
@@ -22,13 +22,28 @@ from transect_site.text import visible
 M = TypeVar("M", bound=Model)
 
 
+class _IdRedactor(Redactor):
+    """Gives a whole id its alias, so that ids which differ only in a secret still differ."""
+
+    ids: Mapping[str, str]
+
+    def named(self, name: str, value: str) -> str:
+        return self.ids.get(value, super().named(name, value))
+
+
 class Door:
-    """Reads records from the store, with every piece of text in them cleaned and redacted."""
+    """Reads records from the store, with every piece of text in them cleaned and redacted.
+
+    The entries that its methods take are those of its own catalog, under their public names.
+    """
 
     def __init__(self, store: Store, settings: SiteSettings) -> None:
         self._store, self._settings = store, settings
         self._counts: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
         self._secrets: dict[str, dict[str, str]] = {}
+        self._lanes: dict[str, dict[str, str]] = {}
+        """The aliases of each run's lanes."""
+        self._latest_run: dict[tuple[str, str], Run] = {}
         self.spec = cache(self._spec)
         self.references = cache(self._references)
 
@@ -38,38 +53,86 @@ class Door:
 
     def size(self, entries: Iterable[Entry]) -> int:
         """The bytes that these runs take in the store."""
-        return sum(self._store.run_size(entry.slug, entry.text) for entry in entries)
+        return sum(self._store.run_size(self._stored_slug(entry), entry.text) for entry in entries)
+
+    @cached_property
+    def _stored(self) -> Catalog:
+        return self._store.catalog()
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return Aliases(self._stored, self._settings.redact, self._settings.redact_credentials)
+
+    @cached_property
+    def _stored_slugs(self) -> dict[str, str]:
+        return {public: stored for stored, public in self.aliases.runs.items()}
+
+    def _stored_slug(self, entry: Entry) -> str:
+        return self._stored_slugs.get(entry.slug, entry.slug)
 
     @cached_property
     def catalog(self) -> Catalog:
-        catalog = self._store.catalog()
-        runs = {slug: self._entry(entry) for slug, entry in catalog.runs.items()}
-        logs = tuple(_through(log, self._redactor(log.source.folders)) for log in catalog.logs)
-        variants = tuple(_through(variant, self._redactor(())) for variant in catalog.variants)
-        # The remembered settings may hold the very secrets that they are there to redact.
-        return catalog.model_copy(
-            update={"runs": runs, "logs": logs, "variants": variants, "site": {}}
-        )
+        catalog, aliases = self._stored, self.aliases
+        variants = (aliases.applied(variant, aliases.runs) for variant in catalog.variants)
+        public = {
+            "runs": {entry.slug: entry for entry in map(self._entry, catalog.runs.values())},
+            "rubrics": {aliases.families.get(f, f): keys for f, keys in catalog.rubrics.items()},
+            "logs": tuple(_through(x, self._redactor(x.source.folders)) for x in catalog.logs),
+            "variants": tuple(_through(variant, self._redactor(())) for variant in variants),
+            # The remembered settings may hold the very secrets that they are there to redact.
+            "site": {},
+        }
+        return catalog.model_copy(update=public)
 
     def _entry(self, entry: Entry) -> Entry:
-        self._require_no_secret(entry, entry.family_name, entry.sample_id)
+        aliases = self.aliases
+        addresses = {
+            "slug": aliases.runs.get(entry.slug, entry.slug),
+            "family": aliases.families.get(entry.family, entry.family),
+        }
+        entry = aliases.applied(entry, {}).model_copy(update=addresses)
         return _through(entry, self._redactor(entry.source.folders))
 
     def run(self, entry: Entry) -> Run:
-        run = self._store.run(entry.slug, entry.text)
-        self._require_no_secret(entry, *(lane.name for lane in run.subagents))
+        """The latest is kept, since a run's pages and its search index ask in turn."""
+        if (key := (entry.slug, entry.text)) not in self._latest_run:
+            self._latest_run.clear()
+            self._latest_run[key] = self._run(entry)
+        return self._latest_run[key]
+
+    def _run(self, entry: Entry) -> Run:
+        run = self._store.run(self._stored_slug(entry), entry.text)
+        self._note_lanes(entry, ((lane.id, lane.name) for lane in run.subagents))
         redactor = self._counting(entry, Run)
         self._secrets[entry.slug] = redactor.found
-        return _through(run, redactor)
+        return _through(self._renamed(entry, run), redactor)
 
     def analysis(self, entry: Entry, run_is_clean: bool = False) -> Analysis:
         redactor = self._quoting(entry, Analysis, run_is_clean)
-        return _through(self._store.analysis(entry.slug, entry.analysis), redactor)
+        return _through(self._renamed(entry, self._stored_analysis(entry)), redactor)
 
     def layers(self, entry: Entry, run_is_clean: bool = False) -> list[LayerResult]:
-        redactor = self._quoting(entry, LayerResult, run_is_clean)
-        results = (self._store.layer(entry.slug, ref.key) for ref in entry.layers.values())
-        return [_through(result, redactor) for result in results]
+        redactor, slug = self._quoting(entry, LayerResult, run_is_clean), self._stored_slug(entry)
+        results = (self._store.layer(slug, ref.key) for ref in entry.layers.values())
+        return [_through(self._renamed(entry, result), redactor) for result in results]
+
+    def _stored_analysis(self, entry: Entry) -> Analysis:
+        analysis = self._store.analysis(self._stored_slug(entry), entry.analysis)
+        self._note_lanes(entry, ((sub.lane, sub.name) for sub in analysis.tables.subagents))
+        return analysis
+
+    def _note_lanes(self, entry: Entry, lanes: Iterable[tuple[str, str]]) -> None:
+        self._lanes.setdefault(entry.slug, {}).update(self.aliases.lanes(lanes))
+
+    def addresses(self, entry: Entry) -> dict[str, str]:
+        """The aliases of a run and of its lanes, by their names in the store."""
+        if entry.slug not in self._lanes:
+            self._stored_analysis(entry)
+        stored = self._stored_slug(entry)
+        return self._lanes[entry.slug] | ({stored: entry.slug} if stored != entry.slug else {})
+
+    def _renamed(self, entry: Entry, record: M) -> M:
+        return self.aliases.applied(record, self.addresses(entry))
 
     def _quoting(self, entry: Entry, record: type[Model], run_is_clean: bool) -> Redactor:
         """For what quotes a run, whose secrets must be known first unless it has none."""
@@ -80,10 +143,26 @@ class Door:
         return redactor
 
     def _spec(self, key: str) -> Spec:
-        return _through(self._store.spec(key), self._redactor(()))
+        """A Spec may name the runs that it was developed on."""
+        spec = self.aliases.applied(self._store.spec(key), self.aliases.runs)
+        return _through(spec, self._redactor(()))
 
     def _references(self, key: str) -> References:
-        return _through(self._store.references(key), self._redactor(()))
+        stored, runs = self._store.references(key), self.aliases.runs
+        labels = []
+        for label in stored.labels:
+            entry = self.catalog.runs.get(runs.get(label.run, label.run))
+            labels.append(self._renamed(entry, label) if entry else label)
+        references = self.aliases.applied(stored.model_copy(update={"labels": ()}), runs)
+        return _through(references.model_copy(update={"labels": tuple(labels)}), self._redactor(()))
+
+    def text(self, text: str, entries: Iterable[Entry]) -> str:
+        """Redact text from outside the store, such as an error's, that may quote these runs."""
+        entries = list(entries)
+        redactor = self._redactor({folder for e in entries for folder in e.source.folders})
+        for entry in entries:
+            redactor.remember(self._secrets.get(entry.slug, {}))
+        return redactor.text(visible(text))
 
     def redactions(self, entry: Entry) -> dict[str, dict[str, int]]:
         """What was redacted from each type of record that has been read, by kind."""
@@ -95,16 +174,11 @@ class Door:
         return redactor
 
     def _redactor(self, folders: Iterable[str]) -> Redactor:
-        return Redactor(self._settings.redact, self._settings.redact_credentials, folders)
-
-    def _require_no_secret(self, entry: Entry, *names: str) -> None:
-        """These names are spelt out in addresses, which must never change."""
-        redactor = self._redactor(())
-        if any(redactor.text(name) != name for name in names):
-            detail = (
-                "Its family, its sample id or an agent's name holds text that must be redacted."
-            )
-            raise TransectError(Code.SECRET_IN_ADDRESS, entry.place, detail)
+        redactor = _IdRedactor(self._settings.redact, self._settings.redact_credentials, folders)
+        redactor.ids = self.aliases.ids
+        if self.aliases.in_file_names:
+            redactor.remember(self.aliases.in_file_names)
+        return redactor
 
 
 def _through(record: M, redactor: Redactor) -> M:

@@ -62,6 +62,10 @@
 
   /** Only SVG in the page follows a change of theme. The renderer "none" is for making a file. */
   async function draw(holder, spec, renderer = "svg") {
+    if (Transect.chartsUnavailable) {
+      holder.replaceChildren(element("p", { className: "notice warning" }, Transect.chartsUnavailable));
+      return new Promise(() => {}); // What waits for a chart has nothing to work on.
+    }
     // `usermeta` could replace our options.
     const parts = [{ ...spec, usermeta: {} }, Transect.templates.config];
     const [chart, config] = renderer === "svg" ? parts : inColours(parts);

@@ -39,7 +39,7 @@ def tracks(run: Run, records: pd.DataFrame, sessions: pd.DataFrame) -> Component
     writes = shown.assign(**{column: shown[f"writer_{column}"] for column in _PLACE})
     # Longer arcs rise higher, so that those from one write stay apart.
     length = (shown["order"] - shown["writer_order"]).astype(float)
-    rise = (8 + (_TRACK - 16) * (length / length.max()) ** 0.5).round(1)
+    rise = (8 + (_TRACK - 16) * (length / max(length.max(), 1)) ** 0.5).round(1)
     mark = ["path", "agent", "kind", "y", "size", "lane", "lane_turn", "order"]
     data = {
         "names": pd.DataFrame(
