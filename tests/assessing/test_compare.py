@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 from transect_site import Spec, descramble, load, scramble_spec, transect
+from transect_site.assessing.comparisons import compare
+from transect_site.store.disk import Store
 
 from judges import SPEC, Judge, segments, spelling, turns_in
 from support import broken_links, cli, rows, run_folders, snapshot, soup, words, write_log
@@ -95,3 +97,30 @@ def test_a_revision_is_shown_beside_fresh_variation_and_never_cached(analyse, pr
     assert "chunk409" in words(page.select_one(".settings"))
     assert "Phase B, removed" in words(page)
     assert broken_links(project / "site") == []
+
+
+@pytest.mark.parametrize("listed", ["by first use", "by last use"])
+def test_a_spec_that_is_taken_up_again_is_the_current_one(analyse, project, listed):
+    first, second = (
+        SPEC.model_copy(update={"version": "1"}),
+        SPEC.model_copy(update={"version": "2", "phases": SPEC.phases[::2]}),
+    )
+    for spec in (first, second, first):
+        analyse(spec, build=False)
+    store, order = Store(project / "store"), (first.hash, second.hash)
+    rubrics = {"letters": order if listed == "by first use" else order[::-1]}
+    store.save_catalog(store.catalog().model_copy(update={"rubrics": rubrics}))
+
+    assert "Analysis 2 against 1" in cli("compare", "--project", project).output
+    family = project / "site/families/letters"
+    current, former = soup(family / "rubric.html").select(".rubric")
+    assert "version 1" in words(current.h2)
+    assert ("In use for 1 run" in words(current), "No longer" in words(former)) == (True, True)
+    assert "Phase B, added" in words(current)
+    assert current.find("a", string="Which labels changed with it")["href"] == "compare/2-1.html"
+    assert "Standingreplacedshown" in words(soup(family / "compare/2-1.html"))
+    assert (family / "compare/1-2.html").is_file()
+
+    analyse(first, fresh=True, diagnostic=True, build=False)
+    made = compare(store, None, None, None)
+    assert (made.before, made.after) == (1, 3)

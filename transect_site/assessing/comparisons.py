@@ -16,23 +16,40 @@ def _variant(catalog: Catalog, number: int) -> Variant:
     return catalog.variant(number)
 
 
-def _usual_pair(catalog: Catalog, repeat: int | None) -> tuple[int, int]:
-    """The latest analysis, against the latest earlier one of those runs that is no diagnostic."""
-    variants = [variant for variant in catalog.variants if variant.number != repeat]
-    for earlier in reversed(variants[:-1]):
-        if not earlier.diagnostic and earlier.analyses.keys() & variants[-1].analyses.keys():
-            return earlier.number, variants[-1].number
-    raise _refused("No real analysis came before the latest one of the same runs.")
+def _real_ones(catalog: Catalog, like: Variant, repeat: int | None) -> list[Variant]:
+    """The real analyses that share runs with one, by number, but with those on the site last."""
+
+    def is_shown(variant: Variant) -> bool:
+        runs = variant.analyses.keys() & like.analyses.keys()
+        return any(catalog.runs[run].analysis == variant.analyses[run] for run in runs)
+
+    real = (v for v in catalog.variants if not v.diagnostic and v.number != repeat)
+    return sorted((v for v in real if v.analyses.keys() & like.analyses.keys()), key=is_shown)
+
+
+def _latest(catalog: Catalog, repeat: int | None) -> Variant:
+    """The analysis that was made last, or the earlier one that its runs have gone back to."""
+    last = next((v for v in reversed(catalog.variants) if v.number != repeat), None)
+    if last is None:
+        raise _refused("The store has no analysis to compare.")
+    return last if last.diagnostic else _real_ones(catalog, last, repeat)[-1]
+
+
+def _usual_before(catalog: Catalog, after: Variant, repeat: int | None) -> Variant:
+    others = [variant for variant in _real_ones(catalog, after, repeat) if variant is not after]
+    if not others:
+        raise _refused("No real analysis came before the latest one of the same runs.")
+    return others[-1]
 
 
 def compare(store: Store, before: int | None, after: int | None, repeat: int | None) -> Comparison:
     """Record a comparison, whose page every later build writes."""
     catalog = store.catalog()
-    if before is None:
-        before, after = _usual_pair(catalog, repeat)
-    elif after is None:
-        after = len(catalog.variants)
-    first, second = _variant(catalog, before), _variant(catalog, after)
+    if after is None:
+        latest = _latest(catalog, repeat).number
+        after = len(catalog.variants) if latest == before else latest
+    second = _variant(catalog, after)
+    first = _usual_before(catalog, second, repeat) if before is None else _variant(catalog, before)
     shared = first.analyses.keys() & second.analyses.keys()
     if first is second or not shared:
         raise _refused("They are the same analysis." if shared else "They have no run in common.")

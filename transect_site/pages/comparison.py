@@ -16,7 +16,7 @@ from transect_site.pages.folder import File
 from transect_site.pages.judgements import SURFACES
 from transect_site.pages.links import run_title
 from transect_site.pages.palette import Labels, Palette
-from transect_site.pages.rubric_page import changes
+from transect_site.pages.rubric_page import changes, current_last
 from transect_site.pages.templating import render_page
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import Estimate, Resampler, mean_by_sample
@@ -169,6 +169,9 @@ class Compared:
     def spec(self, variant: Variant) -> Spec:
         return self._door.spec(variant.spec)
 
+    def standing(self, variant: Variant) -> str:
+        return self._door.catalog.standing(variant)
+
     @property
     def repeated(self) -> Variant | None:
         """The side that the repeat repeats."""
@@ -191,10 +194,15 @@ def _turns(tables: Tables) -> list[Any]:
 
 def revisions(catalog: Catalog, family: str) -> dict[str, Comparison]:
     """By each revised Spec: the latest analyses of shared runs under it and the one before."""
+    entries = [entry for entry in catalog.runs.values() if entry.family == family]
+    return _steps(catalog, family, current_last(catalog.rubrics[family], entries))
+
+
+def _steps(catalog: Catalog, family: str, specs: Sequence[str]) -> dict[str, Comparison]:
     runs = {slug for slug, entry in catalog.runs.items() if entry.family == family}
     real = [variant for variant in reversed(catalog.variants) if not variant.diagnostic]
     found = {}
-    for old, new in pairwise(catalog.rubrics[family]):
+    for old, new in pairwise(specs):
         pairs = [
             (before, after)
             for after in real
@@ -211,7 +219,19 @@ def revisions(catalog: Catalog, family: str) -> dict[str, Comparison]:
 
 def family_comparisons(catalog: Catalog, family: str) -> list[Comparison]:
     runs = {slug for slug, entry in catalog.runs.items() if entry.family == family}
-    every = {c.page: c for c in (*revisions(catalog, family).values(), *catalog.comparisons)}
+    # Going back to a Spec reorders the history, but findings may link to the pages that it had.
+    first_uses = dict.fromkeys(
+        variant.spec
+        for variant in catalog.variants
+        if not variant.diagnostic and runs & variant.analyses.keys()
+    )
+    histories = (
+        revisions(catalog, family),
+        _steps(catalog, family, catalog.rubrics[family]),
+        _steps(catalog, family, list(first_uses)),
+    )
+    unasked = (comparison for history in histories for comparison in history.values())
+    every = {c.page: c for c in (*unasked, *catalog.comparisons)}
     return [
         c
         for c in every.values()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import yaml
@@ -72,6 +72,16 @@ def spec_text(spec: Spec) -> str:
     return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
 
 
+def current_last(specs: Iterable[str], entries: Iterable[Entry]) -> list[str]:
+    """Order a family's Specs so that the last is one that its runs are under.
+
+    Older stores list a Spec where it was first used, even if the family has since gone back to it.
+    """
+    keys, in_use = list(specs), {entry.spec for entry in entries}
+    current = next((key for key in reversed(keys) if key in in_use), None)
+    return sorted(keys, key=lambda key: key == current)
+
+
 def rubric_page(
     entries: Sequence[Entry],
     specs: dict[str, Spec],
@@ -80,14 +90,15 @@ def rubric_page(
     layers: Sequence[LayerRubric],
     revisions: Mapping[str, Comparison],
 ) -> str:
-    """`specs` are by hash, oldest first."""
-    keys = list(specs)
+    """`specs` are by hash, in the catalog's order."""
+    keys = current_last(specs, entries)
     versions = [
         {
             "key": key,
             "spec": specs[key],
             "vocabularies": vocabularies(specs[key]),
             "palette": linked(palette, key, ""),
+            "runs": sum(entry.spec == key for entry in entries),
             "shown": [entry for entry in entries if entry.spec == key and entry.judging],
             "earlier": [
                 e for e in entries if key in e.judged_under and (e.spec != key or not e.judging)
