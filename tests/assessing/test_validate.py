@@ -4,7 +4,9 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
-from transect_site import reliability, transect
+from transect_site import Spec, reliability, transect
+from transect_site.assessing.references import read_references
+from transect_site.store.disk import Store
 
 from judges import REFUSE, SPEC, Judge, phases_in, segments, spelling, turns_in, verdict
 from support import SHARED, broken_links, cli, needs_shared, soup, words, write_log
@@ -112,6 +114,37 @@ def test_a_spreadsheets_file_gives_what_a_clean_one_does(small):
     assert not soup(audit).select(".validity")
 
 
+TABLE = HEADER + "Café,1,0,A\nCafé,1,2,A\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Labels; first pass; by Ann\n\n{TABLE}",
+        "Labels, March, by Ann, Bo, and Cy\n" + TABLE.replace(",", ";"),
+        "\ufeffsep=;\r\n" + TABLE.replace(",", ";").replace("\n", "\r\n"),
+        '"sep=|"\n' + TABLE.replace(",", "|"),
+        "sep=;\nTitle;;;\n;;;\n" + TABLE.replace(",", ";"),
+        f'# Exported,2026-01-01\n"Blind" pass, 5" screen\nRun,,Where,What\n{TABLE}',
+        f"We filled in sample_id, run, turn, label\n{TABLE}",
+        f"```csv\n{TABLE}```\n",
+        f"{TABLE}Total,,2 turns,\n",
+        f"{HEADER}Café,1,0,A\n\ufefflabel,turn,epoch,sample_id\nA,2,1,Café\n",
+        TABLE.replace("é", "e\u0301"),
+    ],
+)
+def test_what_surrounds_the_table_makes_no_difference(small, tmp_path, text):
+    (path := tmp_path / "labels.csv").write_bytes(text.encode())
+    found = read_references(path, Store(small / "store"), None, "", "", ())
+    assert [(label.turn, label.label) for label in found.labels] == [(0, "A"), (2, "A")]
+
+
+def test_rows_under_a_title_keep_their_numbers(small):
+    found = figures(small, f"My labels\n\n{TABLE}Other,1,0,A\n")
+    assert (found["n"], [row["row"] for row in found["unmatched"]]) == (2, [6])
+    validate(small, "", "--forget")
+
+
 def test_a_row_with_a_lane_and_no_turn_is_a_role(small):
     found = figures(small, "sample_id,epoch,lane,label\nCafé,1,helper-1,B\nCafé,2,helper-1,A\n")
     assert (found["surface"], found["accuracy"], found["n"]) == ("subagents", 0.5, 2)
@@ -121,8 +154,13 @@ def test_a_row_with_a_lane_and_no_turn_is_a_role(small):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"My labels\n{HEADER}Café,1,0,A\n", "row 1: The first row must name the columns"),
-        (f"My labels;;;\n{HEADER.replace(',', ';')}", "row 1: The first row must name the columns"),
+        ("My labels\nCafé,1,0,A\n", "row 1: No row names the columns"),
+        ("My labels\n\nsample_id;turn;phase\n", "row 3: There is no column named label"),
+        (f'"Notes on\ntwo lines",,\n\n{HEADER}Café,1,x,A\n', "row 4: Its turn must be"),
+        (f'"Never closed\n\n{HEADER}Café,1,x,A\n', "row 4: Its turn must be"),
+        (f"sep=,\n{HEADER}Café,1,x,A\n", "row 3: Its turn must be"),
+        (f"sep=,\n{HEADER}Café,1,x,A\n", "Excel hides the sep= line, and shows this as row 2"),
+        (f"Café,1,0,A\n{HEADER}Café,1,1,A\n", "row 1: It looks like a label, but is above"),
         (
             f"{HEADER}\nCafé,1,0,Z\n",
             "row 3: Its run's Spec, letters, has no label 'Z', only A, B",
@@ -146,6 +184,34 @@ def test_a_fault_is_named_and_nothing_is_stored(small, text, message):
     result = validate(small, text)
     assert (result.exit_code, message in result.output) == (1, True), result.output
     assert (small / "store/catalog.json").read_bytes() == before
+
+
+def test_outdated_labels_are_named_and_count_again_when_they_fit(judged, project):
+    def audit(*labels):
+        spec = Spec(name="letters", version="".join(labels), phases=labels)
+        judged(spelling("AB"), judges=[Judge()], spec=spec)
+        return words(soup(project / "site/families/letters/audit.html"))
+
+    assert "No reference labels" in audit("A", "B", "Old")
+    figures(project, HEADER + "1,1,0,Old\n1,1,1,Old\n", "--labeller=Ann")
+    said = audit("A", "B")
+    assert "No reference labels" not in said
+    assert "Made by: Ann" in said
+    assert "2 labels are outdated and left out, since the rubric no longer has Old." in said
+    assert broken_links(project / "site") == []
+
+    refused = validate(project, HEADER + "1,1,0,Old\n", "--labeller=Bo")
+    assert (refused.exit_code, "has no label 'Old'" in refused.output) == (1, True)
+    found = figures(project, HEADER + "1,1,0,A\n1,1,1,Old\n", "--labeller=Bo")
+    assert (found["n"], found["outdated"]) == (1, 1)
+    assert "outdated" not in audit("A", "B", "OLD")
+
+
+def test_labels_for_a_vocabulary_that_is_gone_are_outdated(analysed, project):
+    analysed(spelling("A"), spec=SPEC, build=False)
+    figures(project, HEADER + "1,1,0,A\n")
+    analysed(spelling("A"), spec=Spec(name="letters", version="2"))
+    assert "1 label is outdated" in words(soup(project / "site/families/letters/audit.html"))
 
 
 @needs_shared

@@ -32,7 +32,7 @@ def _build(project: "Project") -> Path:
 
 @command
 @click.argument("labels", metavar="LABELS.csv", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--labeller", "by", default="", metavar="TEXT", help="Who made the labels.")
+@click.option("--labeller", "by", metavar="TEXT", help="Who made the labels.")
 @click.option("--method", default="", metavar="TEXT", help="How they were made.")
 @click.option("--family", metavar="NAME", help="Match rows to this family's runs only.")
 @click.option(
@@ -44,16 +44,20 @@ def _build(project: "Project") -> Path:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option(
-    "--forget", is_flag=True, help="Take the labels from a file of this name off the site."
+    "--forget",
+    is_flag=True,
+    help="Take this file's labels off the site. Add --labeller if several gave one of its name.",
 )
-def validate(project: "Project", labels: Path, as_json: bool, forget: bool, **about: Any) -> None:
+def validate(
+    project: "Project", labels: Path, by: str | None, as_json: bool, forget: bool, **about: Any
+) -> None:
     """Measure the judges' labels against reference labels.
 
     The figures also go on the family's audit page. The file's columns are sample_id, epoch, turn
     (from 0) and label. Add run where those are ambiguous, lane with no turn for a sub-agent's
     role, or layer for a layer's labels.
     """
-    from transect_site.assessing import references
+    from transect_site.assessing import keeping, references
     from transect_site.cli import printouts
     from transect_site.pages.validation import reports_on
     from transect_site.publishing.build import site_settings
@@ -62,19 +66,21 @@ def validate(project: "Project", labels: Path, as_json: bool, forget: bool, **ab
     store = _store(project)
     with store.locked():
         if forget:
-            references.forget(store, labels.name)
+            forgotten = keeping.forget(store, labels, by, about["family"])
             _build(project)
-            click.echo(f"The site no longer shows the labels of {labels.name}.")
+            printouts.show_forgotten(forgotten)
             return
-        key = references.keep(store, references.read_references(labels, store, **about))
+        kept = keeping.keep(store, references.read_references(labels, store, by=by or "", **about))
         door, site = Door(store, site_settings(project)), _build(project)
-        given, reports = door.references(key), reports_on(door, key)
+        given, reports = door.references(kept.key), reports_on(door, kept.key)
+    printouts.show_earlier_files(kept)
     printouts.show_cautions(given, reports)
     if as_json:
         printouts.show_json(given, reports)
         return
     for report in reports:
-        printouts.show_validity(report)
+        if report.pairs:
+            printouts.show_validity(report)
     for family in dict.fromkeys(report.family for report in reports):
         click.echo(f"Open {site / 'families' / family / 'audit.html'}")
 
@@ -89,8 +95,9 @@ def compare(
 ) -> None:
     """Write a page on how two analyses of the same runs differ.
 
-    BEFORE and AFTER are the numbers that `analyze` prints. By default AFTER is the latest, and
-    BEFORE the latest before it that is no diagnostic.
+    BEFORE and AFTER are the numbers that `analyze` prints. By default a diagnostic that was made
+    last is set against the analysis that the site shows, and otherwise that one against the latest
+    that it replaced.
     """
     from transect_site.assessing import comparisons
     from transect_site.cli import printouts

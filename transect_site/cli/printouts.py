@@ -7,6 +7,7 @@ import click
 from rich.console import Console
 from rich.table import Column, Table
 
+from transect_site.assessing.keeping import Kept, describe
 from transect_site.cli import terminal
 from transect_site.pages.comparison import Compared
 from transect_site.pages.validation import SPLITS, Report
@@ -57,6 +58,18 @@ def _headline(found: Validity) -> str:
     return f"accuracy {_estimate(found.accuracy)}, kappa {_figure(found.kappa)}, {size}"
 
 
+def show_earlier_files(kept: Kept) -> None:
+    """Say what became of labels from files of the same name, apart from any JSON."""
+    for old in kept.replaced:
+        click.echo(visible(f"This replaces {describe(old)}."), err=True)
+    for old in kept.namesakes:
+        click.echo(visible(f"The site also keeps {describe(old)}; see --forget."), err=True)
+
+
+def show_forgotten(references: References) -> None:
+    _say(f"The site no longer shows the labels of {references.file}: {describe(references)}.")
+
+
 def show_cautions(references: References, reports: Sequence[Report]) -> None:
     rows, file = references.unmatched, references.file
     problems = [
@@ -72,12 +85,17 @@ def show_cautions(references: References, reports: Sequence[Report]) -> None:
     for report in (report for report in reports if report.pools):
         detail = f"Its runs were judged in {len(report.pools)} different ways."
         problems.append(Problem.of(Code.JUDGING_MIXED, f"family {report.family}", detail))
+    problems += [
+        Problem.of(Code.LABELS_UNMATCHED, file, report.outdated_note)
+        for report in reports
+        if report.outdated
+    ]
     terminal.show(problems)
 
 
 def show_json(references: References, reports: Sequence[Report]) -> None:
     """The first report's figures are at the top, since most files make only one."""
-    first, *others = (report.as_json() for report in reports)
+    first, *others = (report.as_json() for report in reports if report.pairs)
     facts = references.model_dump(mode="json", include={"method", "unmatched"})
     click.echo(
         json.dumps({**first, "labeller": references.by, **facts, "others": others}, indent=1)

@@ -8,6 +8,7 @@ from transect_site.names import MAIN, TURNS_PER_PAGE
 from transect_site.pages.judgements import SURFACES, Judged, LayerJudgements
 from transect_site.spec import Spec
 from transect_site.spec.vocabulary import vocabularies
+from transect_site.store.assessments import rubric_id
 from transect_site.store.records import Entry
 
 
@@ -48,7 +49,7 @@ class Labelling:
         if units:
             layer = "" if surface in SURFACES else surface
             fresh = {"title": title, "layer": layer, "about": about, "labels": list(labels.items())}
-            task = self._tasks.setdefault(f"{surface}-{rubric[:8]}", fresh | {"runs": []})
+            task = self._tasks.setdefault(rubric_id(surface, rubric), fresh | {"runs": []})
             task["runs"].append([entry.slug, entry.sample_id, entry.epoch, units])
 
     def data(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Reference labels beside the judges' labels, for the audit page and for the terminal."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,10 +17,12 @@ from transect_site.pages.palette import Labels, family_palette, linked
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.validity import Pair, Validity, validity
 from transect_site.settings import JudgeSettings
+from transect_site.spec import label_key
 from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.assessments import ReferenceLabel, References
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
+from transect_site.text import count, listing
 
 SPLITS = {"held_out": "Held-out runs", "development": "Development runs"}
 
@@ -31,10 +33,13 @@ class Report:
 
     key: str
     references: References
+    file: str
+    """The file's name, with a number if its labeller gave several of that name."""
     family: str
     surface: str
     title: str
-    labels: Labels
+    labels: Labels | None = None
+    """None until it has a pair."""
     vocabulary: dict[str, None] = field(default_factory=dict)
     pairs: list[Pair] = field(default_factory=list)
     split_of: dict[str, str] = field(default_factory=dict)
@@ -42,8 +47,24 @@ class Report:
     pool_of: dict[str, str] = field(default_factory=dict)
     judges: dict[str, JudgeSettings] = field(default_factory=dict)
     """By pool."""
-    outdated: int = 0
-    """Labels whose category or turn the run no longer has."""
+    lost_categories: Counter[str] = field(default_factory=Counter)
+    """The uses of each label that its run's rubric no longer has."""
+    lost_turns: int = 0
+    """The labels whose turn or sub-agent the run no longer has."""
+
+    @property
+    def outdated(self) -> int:
+        return self.lost_categories.total() + self.lost_turns
+
+    @property
+    def outdated_note(self) -> str:
+        reasons = []
+        if self.lost_categories:
+            reasons.append(f"the rubric no longer has {listing(self.lost_categories)}")
+        if self.lost_turns:
+            reasons.append(f"the runs no longer have {self.lost_turns:,} of the labelled turns")
+        labels = count(self.outdated, "label is", "labels are")
+        return f"{labels} outdated and left out, since {', and '.join(reasons)}."
 
     @cached_property
     def whole(self) -> Validity:
@@ -75,6 +96,7 @@ class Report:
             "family": self.family,
             "surface": self.surface,
             **_figures(self.whole),
+            "outdated": self.outdated,
             **{
                 name: (name in self.splits and _figures(self.splits[name])) or None
                 for name in SPLITS
@@ -87,7 +109,7 @@ def reference_table(reports: Sequence[Report]) -> dict[str, pa.Table]:
     rows = [
         {"run": pair.run, "sample_id": pair.sample, "surface": report.surface, **pair.place}
         | {"label": pair.reference, "judged": pair.label, "split": report.split_of.get(pair.run)}
-        | {"file": report.references.file, "labeller": report.references.by}
+        | {"file": report.file, "labeller": report.references.by}
         for report in reports
         for pair in report.pairs
     ]
@@ -126,8 +148,14 @@ class Validation:
         self._door = door
         self._reports: dict[tuple[str, str, str], Report] = {}
         self._labels: dict[str, list[tuple[str, ReferenceLabel]]] = defaultdict(list)
+        self._files: dict[str, str] = {}
+        uses = Counter[tuple[str, str]]()
         for key in keys:
-            for label in door.references(key).labels:
+            references = door.references(key)
+            uses[references.file, references.by] += 1
+            number = uses[references.file, references.by]
+            self._files[key] = f"{references.file} ({number})" if number > 1 else references.file
+            for label in references.labels:
                 self._labels[label.run].append((key, label))
 
     def add(
@@ -145,20 +173,19 @@ class Validation:
         pools = {surface: pool_key(one) for surface, one in by_surface.items()}
         for key, given in self._labels.get(entry.slug, ()):
             one, references = by_surface.get(given.surface), self._door.references(key)
-            if given.surface not in known:
+            report = self._report(key, entry.family, given.surface)
+            spellings = {label_key(label): label for label in known.get(given.surface, ())}
+            if (label := spellings.get(label_key(given.label))) is None:
+                report.lost_categories[given.label] += 1
                 continue
-            title = one.describe(given.surface)[0] if one else SURFACES[given.surface]
-            fresh = Report(
-                key, references, entry.family, given.surface, title, palette[given.surface]
-            )
-            report = self._reports.setdefault((key, entry.family, given.surface), fresh)
-            if given.label not in known[given.surface] or (
-                -1 if given.turn is None else given.turn
-            ) >= turns.get(given.lane, -1):
-                report.outdated += 1
+            if (-1 if given.turn is None else given.turn) >= turns.get(given.lane, -1):
+                report.lost_turns += 1
                 continue
+            if not report.pairs:
+                report.title = one.describe(given.surface)[0] if one else report.title
+                report.labels = palette[given.surface]
             report.vocabulary |= dict.fromkeys(known[given.surface])
-            report.pairs.append(_pair(entry, given, one, turns))
+            report.pairs.append(_pair(entry, given.model_copy(update={"label": label}), one, turns))
             if one:
                 report.pool_of[entry.slug] = pools[given.surface]
                 report.judges[pools[given.surface]] = one.settings
@@ -168,11 +195,18 @@ class Validation:
                 )
                 report.split_of[entry.slug] = "development" if used else "held_out"
 
+    def _report(self, key: str, family: str, surface: str) -> Report:
+        title = SURFACES.get(surface, f"The layer {surface}")
+        fresh = Report(key, self._door.references(key), self._files[key], family, surface, title)
+        return self._reports.setdefault((key, family, surface), fresh)
+
     @property
     def reports(self) -> list[Report]:
-        """Phases first, and the larger before the smaller."""
-        found = (report for report in self._reports.values() if report.pairs)
-        return sorted(found, key=lambda report: (report.surface != "phases", -len(report.pairs)))
+        """Phases first, the larger before the smaller, and last those that are wholly outdated."""
+        return sorted(
+            self._reports.values(),
+            key=lambda report: (not report.pairs, report.surface != "phases", -len(report.pairs)),
+        )
 
 
 def _pair(

@@ -47,6 +47,16 @@ class ReferenceLabel(Model):
     """In that lane. None for a sub-agent's role."""
     label: str
 
+    @property
+    def unit(self) -> tuple[str, str, str, int | None]:
+        """What it is the label of."""
+        return self.run, self.surface, self.lane, self.turn
+
+
+def rubric_id(surface: str, rubric: str) -> str:
+    """Name a vocabulary as the labelling view does, in the browser's storage and in its exports."""
+    return f"{surface}-{rubric[:8]}"
+
 
 class Unmatched(Model):
     row: int
@@ -57,6 +67,8 @@ class References(Model):
     """Labels that someone made apart from the judges."""
 
     file: str
+    path: Verbatim | None = None
+    """Where the file was, which tells it from others of its name. No page may show this."""
     by: str = ""
     method: str = ""
     labels: tuple[ReferenceLabel, ...]
