@@ -207,6 +207,13 @@ def test_outdated_labels_are_named_and_count_again_when_they_fit(judged, project
     assert "outdated" not in audit("A", "B", "OLD")
 
 
+def test_an_export_may_hold_labels_of_a_rubric_that_the_store_never_saw(small):
+    rows = "sample_id,epoch,turn,label,rubric\nCafé,1,0,A,\nCafé,1,1,Gone,phases-"
+    assert "has no label 'Gone'" in validate(small, rows + SPEC.hash[:8]).output
+    assert figures(small, rows + "00000000")["outdated"] == 1
+    validate(small, "", "--forget")
+
+
 def test_labels_for_a_vocabulary_that_is_gone_are_outdated(analysed, project):
     analysed(spelling("A"), spec=SPEC, build=False)
     figures(project, HEADER + "1,1,0,A\n")

@@ -20,7 +20,9 @@ def built(tmp_path_factory):
     """One project's site at each stage of its life, and the project itself."""
     folder = tmp_path_factory.mktemp("labelling")
     project = folder / "project"
-    logs = [write_log(folder / "a.eval", spelling("AABB").sample(id="a"))]
+    lead = spelling("AAB")
+    lead.spawns(helper="Say A")[0].says("letter A").ends()
+    logs = [write_log(folder / "a.eval", lead.sample(id="a"))]
     transect(logs, SPEC, project=project)
     shutil.copytree(project / "site", folder / "first")
     transect(logs, Spec(name="letters", version="0"), project=project)
@@ -175,6 +177,18 @@ def test_what_an_earlier_version_kept_by_family_opens_whole(built, visit, page):
     page.reload()
     expect_labelled(page, 0)
     assert json.loads(page.evaluate("localStorage['transect-labels/letters']")) == old
+
+
+def test_roles_and_phases_are_exported_apart_even_with_no_storage(visit, page):
+    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('Full'); }")
+    visit()
+    label(page, "1")
+    page.get_by_role("combobox", name="Rubric").select_option(index=1)
+    label(page, "2")
+    expect(page.locator("[data-unsaved]")).to_be_visible()
+    (role,) = csv.DictReader(download(page).read_text(encoding="utf-8-sig").splitlines())
+    assert (role["lane"], role["turn"], role["label"]) == ("helper-1", "", "B")
+    assert exported(page, other(page, "Phases", "Export")) == [("", "A")]
 
 
 def test_a_labels_key_is_not_typed_into_a_field(visit, page):
