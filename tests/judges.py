@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from inspect_ai.model import ModelAPI, ModelOutput, get_model
-from providers import Fault, api_at, respond
 
 from transect_site import Spec
 
+from providers import Fault, api_at, respond
 from support import Agent, usage
 
 SPEC = Spec(

@@ -5,9 +5,8 @@ import json
 import anyio
 import pytest
 from inspect_ai.model import GenerateConfig, get_model
-from providers import Fault
 
-from transect_site import Spec, TransectError
+from transect_site import Layer, Spec, TransectError, cohort_llm_scanner
 from transect_site.judging.clients import judging_job
 from transect_site.judging.judges import Judges, Session, together
 from transect_site.judging.replies import Replies
@@ -16,7 +15,8 @@ from transect_site.settings import JudgeSettings
 from transect_site.spec.vocabulary import vocabularies
 
 from judges import SPEC, serving, spelling, turns_in
-from support import rows
+from providers import Fault
+from support import rows, run_folders, soup, words
 
 COMPATIBLE, CLAUDE = "openai-api/lab/a", "anthropic/claude-sonnet-4-5"
 MODELS = ["openai/gpt-4o", "openai/gpt-5", COMPATIBLE, CLAUDE, "google/gemini-2.5-flash"]
@@ -83,6 +83,17 @@ def test_a_refused_schema_is_remembered_for_one_job_and_one_model(server):
             ask(model, "Do A")
     ask(COMPATIBLE, "Do A")
     assert [request.model for request in server.received if request.schema] == ["a", "b", "a"]
+
+
+def test_a_refused_schema_is_found_once_for_all_runs_and_layers(server, judged, project):
+    server.takes_schemas = False
+    layer = Layer("letters", cohort_llm_scanner("Which letter?", ["A", "B"]))
+    server.fault = lambda _, __, prompt: '{"label": "A"}' if "Which letter?" in prompt else None
+    runs = (spelling("AB").sample(number) for number in range(2))
+    results = judged(*runs, judges=[COMPATIBLE], extra_layers=[layer])
+    assert rows(results.layer_frames["letters"], "label") == ["A"] * 4
+    assert [bool(request.schema) for request in server.received] == [True] + [False] * 6
+    assert "refused the replies' JSON schema" in words(soup(run_folders(project)[0] / "index.html"))
 
 
 def test_an_error_that_stays_without_the_schema_was_not_the_schemas(server):

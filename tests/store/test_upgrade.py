@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from transect_site import load, transect
+from transect_site import load, render, transect
 
 from judges import SPEC, Judge, spelling
-from support import rows, write_log
+from support import broken_links, rows, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -41,6 +41,8 @@ def test_numbers_are_corrected_and_labels_that_still_fit_stay(give_again):
     assert set_aside == ["gateway.jsonl, sample gateway, epoch 1"]
     assert set(results.layer_frames["said"].sample_id) >= {"plain"}
     assert give_again().phases.equals(results.phases)
+    assert broken_links(render(results).parent) == []
+    assert "page-failed" not in {problem.code for problem in results.problems}
 
 
 def test_only_turns_that_were_misread_are_judged_again(give_again):

@@ -143,6 +143,8 @@ def _run_problems(job: Job, run: Run) -> list[Problem]:
 
 
 def judging_problems(place: str, calls: Sequence[JudgeCall]) -> Iterator[Problem]:
+    for model in sorted({call.model for call in calls if call.without_schema}):
+        yield Problem.of(Code.SCHEMA_REFUSED, model, "It refused the replies' JSON schema.")
     bad = [call for call in calls if call.status != "ok"]
     if not bad:
         return
@@ -150,6 +152,8 @@ def judging_problems(place: str, calls: Sequence[JudgeCall]) -> Iterator[Problem
     kinds = ", ".join(count(n, *_FAULTS[status]) for status, n in faults.items())
     if any(call.status == "ok" and call.purpose == "classify" for call in calls):
         detail = f"Of {count(len(calls), 'judge call')}, {len(bad):,} failed: {kinds}."
+        if error := next((call for call in bad if call.status == "error"), None):
+            detail += f" The first error, from {error.model}: {error.problem}"
         yield Problem.of(Code.JUDGE_CALLS_FAILED, place, detail)
     elif any(call.purpose == "classify" for call in calls):
         detail = f"No judge call succeeded: {kinds}. The first, to {bad[0].model}: {bad[0].problem}"

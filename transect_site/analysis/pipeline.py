@@ -18,6 +18,7 @@ from transect_site.analysis.reading import read_runs, store_runs
 from transect_site.analysis.renewal import with_earlier_judgements, with_earlier_layers
 from transect_site.analysis.variants import with_analyses
 from transect_site.collector import rarely_collecting
+from transect_site.judging.clients import judging_job
 from transect_site.judging.estimate import Cost, summed
 from transect_site.judging.judges import connect
 from transect_site.problems import Code, Problem
@@ -47,6 +48,7 @@ class Summary:
 
 
 @rarely_collecting()
+@judging_job()
 def analyze(
     project: Project,
     locations: Sequence[str],
@@ -308,7 +310,7 @@ class _Work:
         return Summary(
             entries=[self.shown[job] for job in self.jobs if job in self.shown],
             reused=len(self.jobs) - len(self.pending),
-            problems=[*self.intake.problems(), *self.problems, *moved],
+            problems=[*self.intake.problems(), *dict.fromkeys(self.problems), *moved],
             costs=costs,
             variants=[
                 variant.number

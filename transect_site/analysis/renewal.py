@@ -34,7 +34,9 @@ def with_earlier_judgements(store: Store, known: Entry, unjudged: Analysis) -> A
     tables = {name: getattr(earlier.tables, name) for name in _JUDGED_TABLES}
     tables["phases"] = tuple(_recounted(earlier.tables, after))
     tables["subagents"] = tuple(_with_roles(unjudged.tables, earlier.tables))
-    judged_scanners = (scanner for scanner in earlier.scanners if scanner.name in JUDGED_SCANNERS)
+    judged_scanners = [scanner for scanner in earlier.scanners if scanner.name in JUDGED_SCANNERS]
+    completed = unjudged.scan.completed | {scanner.name: 0 for scanner in judged_scanners}
+    scan = unjudged.scan.model_copy(update={"completed": completed})
     failed_calls = (problem for problem in earlier.problems if problem.code.startswith("judg"))
     return unjudged.model_copy(
         update={
@@ -42,6 +44,7 @@ def with_earlier_judgements(store: Store, known: Entry, unjudged: Analysis) -> A
             "id": digest(unjudged.id, earlier.id),
             "judging": earlier.judging,
             "generation": earlier.generation,
+            "scan": scan,
             "scanners": (*unjudged.scanners, *judged_scanners),
             "tables": unjudged.tables.model_copy(update=tables),
             "problems": (*unjudged.problems, *failed_calls),
