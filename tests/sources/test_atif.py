@@ -4,12 +4,11 @@ import gzip
 import json
 import shutil
 from codecs import BOM_UTF8
-from posixpath import normpath
 
 import pytest
 from inspect_scout import Transcript, transcripts_db
 
-from transect_site import transect
+from transect_site import load, transect
 
 from support import SHARED, needs_shared, rows, run_folders, soup, told, words
 
@@ -612,8 +611,8 @@ def test_every_file_that_is_read_is_a_part_and_changes_the_runs_key(read, tmp_pa
         read(change)
         (entry,) = catalog(tmp_path)["runs"].values()
         keys.add(entry["text"])
-    parts = {normpath(f"t/steps/a/agent/{part['path']}") for part in entry["source"]["parts"]}
-    assert parts >= changes.keys()
+    named = {f"t/{part['path']}" for part in entry["source"]["parts"]} | {"t/result.json"}
+    assert named == {*changes, "t/steps/a/agent/trajectory.json"}
     assert len(keys) == 1 + len(changes)
 
 
@@ -632,3 +631,14 @@ def test_a_run_beside_its_scout_import_counts_once_unless_its_id_is_a_placeholde
     files = {f"{name}.json": trajectory(turn(), session=name) for name in ("plain", "unknown")}
     results = read(files | trial_files("shed__1", worked("tried")))
     assert sorted(runs(results)) == ["db-unknown", "plain", "shed", "unknown"]
+
+
+def test_a_stored_run_gives_way_to_the_trial_that_its_file_turns_out_to_be_part_of(read, project):
+    steps = in_step("a", turn("A")) | in_step("b", turn("B"))
+    multi = trial_files("multi", steps, step_results=step_results(a={}, b={}), **rewarded(1))
+    unfinished = {name: content for name, content in multi.items() if name != "multi/result.json"}
+    read(unfinished | trial_files("cut", {"agent/trajectory.json": b""}, **rewarded(1)))
+    assert len(load(project).transcript_info) == 3
+    read(multi | {"cut/agent/trajectory.json": trajectory(turn())})
+    found = rows(load(project).transcript_info, "sample_id", "turns")
+    assert sorted(found) == [("cut", 1), ("multi", 2)]

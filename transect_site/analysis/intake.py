@@ -47,7 +47,7 @@ class Intake:
             progress("Opening logs", done, len(self._files))
             self._open(path)
         progress("Opening logs", len(self._files), len(self._files))
-        self._drop({part for log in self.logs for part in log.parts if part != log.path})
+        self._drop(_claimed(self.logs))
 
     def _fetch(self, url: str, folder: Path) -> None:
         shown = without_secrets(url)
@@ -105,6 +105,12 @@ class Intake:
         gone = LeftOut(sample_id=earlier.sample_id, epoch=earlier.epoch, reason="superseded")
         self._superseded[earlier.source.path].append(gone)
 
+    def absorbed(self, logs: Iterable[Log], entries: Iterable[Entry]) -> set[str]:
+        """The slugs of stored runs that came from a file which is now only a part of these logs."""
+        parts = {well_formed(str(part)) for log in logs for part in log.parts if part != log.path}
+        listed = {run.slug for log in self.logs for run in log.candidates}
+        return {entry.slug for entry in entries if entry.source.path in parts} - listed
+
     def problems(self) -> list[Problem]:
         return [*self._missing, *(p for record in self.records([]) for p in record.all_problems)]
 
@@ -125,3 +131,12 @@ class Intake:
             for path in self._files
         ]
         return tuple(sorted([*kept, *new], key=lambda record: record.source.path))
+
+
+def _claimed(logs: Iterable[Log]) -> set[Path]:
+    """The files that belong to another's run. Of logs that claim each other, the first stays."""
+    claimed: set[Path] = set()
+    for log in logs:
+        if log.path not in claimed:
+            claimed |= {*log.parts, *log.unread} - {log.path}
+    return claimed

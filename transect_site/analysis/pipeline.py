@@ -256,7 +256,9 @@ class _Work:
 
     def commit(self) -> None:
         runs = self.catalog.runs | {entry.slug: entry for entry in self.shown.values()}
-        runs = {slug: entry for slug, entry in runs.items() if slug not in self._repeated}
+        read = (job.found.log for job in self.shown)
+        gone = self._repeated | self.intake.absorbed(read, runs.values())
+        runs = {slug: entry for slug, entry in runs.items() if slug not in gone}
         logs = self.intake.records(self.catalog.logs)
         rubrics = dict(self.catalog.rubrics)
         put_to_use = {

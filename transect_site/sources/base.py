@@ -73,3 +73,5 @@ class Log:
     """What the file's own header says that it used."""
     parts: tuple[Path, ...] = ()
     """Every other file that its runs are read from. They are no logs of their own."""
+    unread: tuple[Path, ...] = ()
+    """Files that belong with it but add nothing to its runs. They are no logs either."""

@@ -78,7 +78,8 @@ def _trajectory_log(folder: Folder, sha256: str, root: Path | None) -> Log:
         [candidate],
         lambda: nullcontext(lambda run: to_transcript(path, [Stage(_reread(path))], None, run)),
         total_tokens=folder.stated_tokens,
-        parts=(*_own_files(folder), *unread),
+        parts=tuple(_own_files(folder)),
+        unread=tuple(unread),
     )
 
 
@@ -117,7 +118,7 @@ class _Listing:
     candidate: Candidate
     total_tokens: int | None
     entrances: list[Path]
-    """The files that each stand for the whole trial: its main trajectories, then its result."""
+    """The files that each stand for the whole trial: its main trajectories and its result."""
     read: list[Path]
     unread: list[Path]
 
@@ -131,8 +132,6 @@ def _trial_log(path: Path, sha256: str, root: Path) -> Log | None:
     listing = _listing(result, tuple(map(version_of, files)))
     if path not in listing.entrances:
         return None
-    # A log is dropped if it is a part of another, so only the earlier entrance names the later.
-    outranking = listing.entrances[: listing.entrances.index(path) + 1]
     return Log(
         path,
         sha256,
@@ -142,7 +141,8 @@ def _trial_log(path: Path, sha256: str, root: Path) -> Log | None:
             lambda run: to_transcript(path, list(read_stages(root, trial)), trial, run)
         ),
         total_tokens=listing.total_tokens,
-        parts=(*(file for file in listing.read if file not in outranking), *listing.unread),
+        parts=tuple(file for file in listing.read if file != path),
+        unread=tuple(listing.unread),
     )
 
 
@@ -189,4 +189,4 @@ def _without_runs(path: Path, sha256: str, unread: list[Path]) -> Log:
     def read(run: Candidate) -> NoReturn:
         raise LookupError(run.slug)
 
-    return Log(path, sha256, FORMAT, [], lambda: nullcontext(read), parts=tuple(unread))
+    return Log(path, sha256, FORMAT, [], lambda: nullcontext(read), unread=tuple(unread))
