@@ -34,7 +34,7 @@ def test_good_logs_are_reported_and_each_bad_one_is_named_with_its_cause(logs, p
         assert "git lfs pull" in said
         assert "package.json: This is in none of the formats" in said
         assert "empty.jsonl: The file is empty" in said
-        assert "notes.txt" not in told
+        assert "notes.txt" not in said
     assert cli("report", logs, "--project", project, "--strict").exit_code == 1
 
 

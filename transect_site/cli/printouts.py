@@ -86,7 +86,7 @@ def show_cautions(references: References, reports: Sequence[Report]) -> None:
         detail = f"Its runs were judged in {len(report.pools)} different ways."
         problems.append(Problem.of(Code.JUDGING_MIXED, f"family {report.family}", detail))
     problems += [
-        Problem.of(Code.LABELS_UNMATCHED, file, report.outdated_note)
+        Problem.of(Code.LABELS_OUTDATED, file, report.outdated_note)
         for report in reports
         if report.outdated
     ]

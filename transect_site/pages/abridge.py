@@ -54,6 +54,10 @@ def abridged(run: Run, level: Transcripts) -> Run:
         return item.model_copy(update={**words, "images": (), **more})
 
     changes = {
+        "lanes": tuple(
+            lane.model_copy(update={"result": _cut(lane.result, limits.results)})
+            for lane in run.lanes
+        ),
         "calls": tuple(
             shorter(call, "text", "reasoning", "prompt", tools=tuple(map(tool, call.tools)))
             for call in run.calls

@@ -265,6 +265,12 @@ class Code(StrEnum):
         "Those rows are in no figure.",
         "Turns count from 0. If a run is missing, analyse it and validate again.",
     )
+    LABELS_OUTDATED = (
+        "labels-outdated",
+        "warning",
+        "They are kept, but are in no figure.",
+        "Label those turns again under the current rubric.",
+    )
     LABELS_UNCREDITED = (
         "labels-uncredited",
         "note",

@@ -16,15 +16,8 @@ from transect_site.sources.claude_code.responses import Response
 from transect_site.sources.claude_code.usage import counts_in, input_size, usage_in
 from transect_site.sources.jsonl import Record
 from transect_site.sources.rebuilding import not_shown
+from transect_site.sources.stop_reasons import stop_reason
 
-_STOP_REASONS: dict[str, StopReason] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "tool_calls",
-    "max_tokens": "max_tokens",
-    "refusal": "content_filter",
-    "model_context_window_exceeded": "model_length",
-}
 _ANSWERING = ("message", "fallback_message")
 
 
@@ -65,7 +58,7 @@ def requests_of(response: Response) -> Requests:
         fallback_model=fallback if fallback != asked else "",
         usage=usage_in(used),
         context=input_size(answering[-1]) or None if answering else None,
-        stop_reason=_STOP_REASONS.get(stops[-1], "unknown") if stops else "unknown",
+        stop_reason=stop_reason(stops[-1]) if stops else "unknown",
         before=[
             *_compactions(response, iterations, asked),
             *_declined(iterations, asked, fallback),
