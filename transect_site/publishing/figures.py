@@ -38,8 +38,8 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
         if error.problem.code is not Code.CHARTS_UNAVAILABLE:
             raise
         detail = (
-            f"It was not written. {error.problem.detail} Drawing needs 66 GB of address space, "
-            "though little memory. The SVG and PNG buttons on the run's page need none."
+            f"It was not written. {error.problem.detail} Drawing needs over 64 GB of address "
+            "space, though little memory. The SVG and PNG buttons on the run's page need none."
         )
         raise TransectError(Code.CHARTS_UNAVAILABLE, out, detail) from None
     write_atomically(out, drawn)
