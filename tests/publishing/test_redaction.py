@@ -200,6 +200,8 @@ def test_a_pattern_added_later_moves_only_the_runs_that_it_matches(judged, proje
     moved, same = run_folders(project)
     assert same == other
     assert rows(pd.read_csv(same.parents[1] / "data/reference_labels.csv"), "run") == [moved.name]
+    labels.write_text(f"run,lane,turn,label\n{moved.name},redacted-1,,A\n")
+    assert cli("validate", labels, "--project", project).exit_code == 0
     assert cli("build", "--redact", "Another", "--project", project).exit_code == 0
     assert run_folders(project) == [moved, same]
 

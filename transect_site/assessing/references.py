@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from transect_site.assessing.keeping import stored_path
 from transect_site.assessing.labels_file import Row, read_rows
-from transect_site.names import MAIN, family_slug
+from transect_site.names import MAIN, family_slug, redacted_lane_slug, redacted_run_slug
 from transect_site.problems import Code, TransectError
 from transect_site.spec import label_key
 from transect_site.spec.vocabulary import vocabularies
@@ -50,7 +50,8 @@ class _Matcher:
         self._store, self._catalog = store, catalog
         self.outdated: list[TransectError] = []
         """What is wrong with each row so far whose label only another rubric has."""
-        self._runs = {entry.slug: entry for entry in entries}
+        # The labelling view exports the site's names, which are aliases where they were redacted.
+        self._runs = {name: e for e in entries for name in (redacted_run_slug(e.slug), e.slug)}
         self._samples: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             self._samples[_sample_key(entry.sample_id)].append(entry)
@@ -119,6 +120,7 @@ class _Matcher:
             raise _NoMatchError(f"Its run has no labels for {surface}.")
         current = _find(row["label"], run.labels[surface])
         label = current or self._outdated_label(row, entry, surface)
+        lane = next((known for known in run.turns if redacted_lane_slug(known) == lane), lane)
         if lane not in run.turns:
             raise _NoMatchError(f"Its run has no lane {lane}.")
         if surface == "phases" and lane != MAIN:

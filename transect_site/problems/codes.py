@@ -371,8 +371,8 @@ class Code(StrEnum):
     SECRET_IN_ADDRESS = (
         "secret-in-address",
         "error",
-        "Those names are spelt out in addresses, so the site was not built.",
-        "Narrow the pattern, or choose another `--family`.",
+        "Only the first release stopped at this. Such a run now gets another address.",
+        "Upgrade transect-site.",
     )
     REFERENCE_BROKEN = (
         "reference-broken",
@@ -416,6 +416,12 @@ class Code(StrEnum):
         "Nothing was published or zipped.",
         "Take that version back with `transect-site withdraw VERSION`, and release it anew.",
     )
+    RELEASE_INCOMPLETE = (
+        "release-incomplete",
+        "error",
+        "No version was made.",
+        "Release again once `transect-site build --strict` succeeds.",
+    )
     TOO_LARGE = (
         "too-large",
         "error",
@@ -431,13 +437,13 @@ class Code(StrEnum):
     PAGE_FAILED = (
         "page-failed",
         "warning",
-        "That part says so on its page. The rest of the site is whole.",
+        "The rest of the site is whole.",
         "Build again. If it still fails, it is a fault in Transect Site: please report it.",
     )
     CHARTS_UNAVAILABLE = (
         "charts-unavailable",
         "warning",
-        "Pages have their text and tables, but no charts.",
+        "No chart was drawn. Pages keep their text and tables.",
         "Raise the limit that `ulimit -v` shows, or build on another machine.",
     )
     BUILD_FAILED = (

@@ -134,7 +134,7 @@ def build_release(
     if plugin.problems:
         failed = (f"{problem.place}: {problem.detail}" for problem in plugin.problems)
         detail = "\n".join(["It never changes, so it is not made with parts missing.", *failed])
-        raise TransectError(Code.BUILD_FAILED, f"version {release.version}", detail)
+        raise TransectError(Code.RELEASE_INCOMPLETE, f"version {release.version}", detail)
     return release
 
 
