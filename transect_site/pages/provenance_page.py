@@ -1,21 +1,22 @@
 """A family's provenance appendix: what went in, what was done to it, and how to do it again."""
 
-import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from transect_site.frames.measures import total
+from transect_site.pages.log_addresses import PlacedLog, place_logs
+from transect_site.pages.reproduction import commands, spec_file
 from transect_site.pages.rubric_page import spec_text
 from transect_site.pages.templating import render_page
 from transect_site.problems import Problem
-from transect_site.settings import JudgeSettings, Selection, SiteSettings
+from transect_site.settings import Selection, SiteSettings
 from transect_site.spec import Spec
-from transect_site.store.records import Catalog, Entry, LeftOut, Scan, Source
-from transect_site.text import as_text
+from transect_site.store.records import Catalog, Entry, Scan, Source
+from transect_site.store.redaction import Redactor
 
-_FLAGS = ("k_rolls", "verifier_model", "verify_sample")
+__all__ = ["Origin", "provenance_page", "spec_file"]
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,26 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Absent:
+    """A run that a log holds, and that the family does not have from it."""
+
+    sample_id: str
+    epoch: int
+    reason: str
+    """One of `LeftOut`'s, or "family" if another family has it."""
+
+
+@dataclass(frozen=True)
 class Input:
-    source: Source
+    log: PlacedLog
     runs: int
     tokens: int | None
-    left_out: list[LeftOut]
+    left_out: list[Absent]
 
     @property
     def totals_differ(self) -> bool:
-        stated = self.source.total_tokens
-        return stated is not None and not self.left_out and stated != (self.tokens or 0)
-
-
-def spec_file(key: str) -> str:
-    return f"spec-{key[:8]}.yaml"
+        stated, is_whole = self.log.source.total_tokens, self.runs > 0 and not self.left_out
+        return stated is not None and is_whole and stated != (self.tokens or 0)
 
 
 def provenance_page(
@@ -59,6 +66,16 @@ def provenance_page(
     ours = {entry.source.path for entry in entries}
     # A log that gave no run belongs to no family, so every family's appendix names it.
     logs = [log for log in catalog.logs if log.source.path in ours or log.source.path not in used]
+    sources = [entry.source for entry in entries]
+    sources += [log.source for log in logs if log.source.path not in used]
+    placed = place_logs(sources, Redactor(settings.redact, settings.redact_credentials, ()))
+    layer_judges = {
+        (row.entry.slug, name): pooled.pool.settings
+        for pooled in pools.values()
+        if pooled.pool.layer
+        for name in pooled.pool.labels
+        for row in pooled.rows
+    }
     scans = Counter(origin.scan.id for origin in origins)
     redactions: dict[str, Counter[str]] = defaultdict(Counter)
     for origin in origins:
@@ -69,7 +86,8 @@ def provenance_page(
         "provenance.md",
         f"Provenance of {entries[0].family_name}",
         family=entries[0].family_name,
-        inputs=_inputs(origins, catalog),
+        inputs=_inputs(origins, catalog, placed),
+        further_files={a: sha256 for log in placed.values() for a, sha256 in log.parts.items()},
         problems=[
             *(problem for log in logs for problem in log.all_problems),
             *(problem for origin in origins for problem in origin.problems),
@@ -81,30 +99,36 @@ def provenance_page(
         redactions=sorted(redactions.items()),
         settings=settings,
         selections=list(dict.fromkeys(_described(entry.selection) for entry in entries)),
-        commands=list(_commands(entries)),
+        commands=list(commands(entries, catalog, placed, layer_judges, settings)),
     )
 
 
-def _inputs(origins: Sequence[Origin], catalog: Catalog) -> list[Input]:
-    groups: dict[Source, list[Origin]] = defaultdict(list)
+def _inputs(
+    origins: Sequence[Origin], catalog: Catalog, placed: Mapping[Source, PlacedLog]
+) -> list[Input]:
+    groups: dict[PlacedLog, list[Origin]] = {log: [] for log in placed.values()}
     for origin in origins:
-        groups[origin.entry.source].append(origin)
-    left_out = {log.source.path: log.left_out for log in catalog.logs}
+        groups[placed[origin.entry.source]].append(origin)
+    absent = _absent(catalog, origins[0].entry.family)
+    return [
+        Input(log, len(runs), total(run.tokens for run in runs), absent[log.source.path])
+        for log, runs in groups.items()
+    ]
+
+
+def _absent(catalog: Catalog, family: str) -> dict[str, list[Absent]]:
+    """What a family lacks of each log, by the log's path."""
+    absent: dict[str, list[Absent]] = defaultdict(list)
     # What one command passed over, another may have taken.
     taken = {(e.source.path, e.sample_id, e.epoch) for e in catalog.runs.values()}
-    return [
-        Input(
-            source,
-            len(runs),
-            total(run.tokens for run in runs),
-            [
-                r
-                for r in left_out.get(source.path, ())
-                if (source.path, r.sample_id, r.epoch) not in taken
-            ],
-        )
-        for source, runs in groups.items()
-    ]
+    for log in catalog.logs:
+        for run in log.left_out:
+            if (log.source.path, run.sample_id, run.epoch) not in taken:
+                absent[log.source.path].append(Absent(run.sample_id, run.epoch, run.reason))
+    for entry in catalog.in_order():
+        if entry.family != family:
+            absent[entry.source.path].append(Absent(entry.sample_id, entry.epoch, "family"))
+    return absent
 
 
 def _described(selection: Selection) -> str:
@@ -116,44 +140,3 @@ def _described(selection: Selection) -> str:
     if isinstance(selection.epochs, str):
         return f"{samples}; {epochs[selection.epochs]}."
     return f"{samples}; epochs {', '.join(map(str, selection.epochs))}."
-
-
-def _addresses(entries: Sequence[Entry]) -> dict[Source, str]:
-    """Where a reader should put each log. Those that would collide get a folder each."""
-    given = {entry.source: "/".join([*entry.source.within, entry.source.name]) for entry in entries}
-    uses = Counter(address for address, _ in {(a, source.sha256) for source, a in given.items()})
-    return {
-        source: f"./{(source.sha256 or '')[:8]}/{address}" if uses[address] > 1 else f"./{address}"
-        for source, address in given.items()
-    }
-
-
-def _commands(entries: Sequence[Entry]) -> Iterator[str]:
-    addresses = _addresses(entries)
-    logs: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
-    for entry in entries:
-        flags = [f"--spec={spec_file(entry.spec)}", f"--family={entry.family_name}"]
-        flags += [f"--sample={sample}" for sample in entry.selection.samples]
-        epochs = entry.selection.epochs
-        flags.append(
-            f"--epochs={epochs if isinstance(epochs, str) else ','.join(map(str, epochs))}"
-        )
-        flags += _judge_flags(entry.judging) if entry.judging else []
-        asked = (ref.asked for ref in entry.layers.values() if ref.asked and not ref.default)
-        flags += [f"--layer={layer}" for layer in dict.fromkeys(asked)]
-        flags += [f"--no-layer={name}" for name in entry.layers_off]
-        logs[tuple(flags)][addresses[entry.source]] = None
-    for flags_of_group, names in logs.items():
-        yield shlex.join(["transect-site", "report", *names, *flags_of_group])
-
-
-def _judge_flags(judging: JudgeSettings) -> Iterator[str]:
-    yield from (f"--judge={judge}" for judge in judging.judge_models)
-    chosen = judging.model_dump(exclude_defaults=True, exclude={"judge_models", "model_configs"})
-    for name, value in chosen.items():
-        if name == "verify":
-            yield "--verify" if value else "--no-verify"
-        elif name in _FLAGS:
-            yield f"--{name.replace('_', '-')}={value}"
-        else:
-            yield f"--set={name}={as_text(value)}"
