@@ -61,6 +61,32 @@ def test_a_search_lands_on_the_turn_and_another_version_stays_on_it(address, pag
     expect(page).to_have_url(re.compile(r"/2\.0/.*#t20$"))
 
 
+@pytest.mark.parametrize("width", [1400, 360])
+def test_a_deep_link_shows_the_newer_version_and_its_own_turn(project, page, width):
+    page.set_viewport_size({"width": width, "height": 600})
+    page.goto(f"{(in_release(project, '1.0') / 'turns/helper-1/0.html').as_uri()}#t10")
+    notice, heading = page.locator(".version-notice"), page.locator("#t10 h2")
+    expect(heading).to_be_in_viewport()
+    expect(notice).to_be_in_viewport(ratio=1)
+    box = notice.bounding_box()
+    assert heading.bounding_box()["y"] >= box["y"] + box["height"]
+    notice.get_by_role("link").click()
+    expect(page).to_have_url(re.compile(r"/2\.0/.*#t10$"))
+
+
+def test_a_withdrawal_notice_links_on_only_while_a_version_stands(project, tmp_path, page):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    address = (in_release(copy, "1.0") / "turns/helper-1/0.html").as_uri() + "#t3"
+    cli("withdraw", "1.0", "--reason", "A mistake.", "--project", copy)
+    page.goto(address)
+    page.get_by_role("link").click()
+    expect(page).to_have_url(address.replace("/1.0/", "/2.0/"))
+    cli("withdraw", "2.0", "--reason", "Another.", "--project", copy)
+    page.goto(address)
+    expect(page.get_by_text("No other version is available.")).to_be_visible()
+    expect(page.get_by_role("link")).to_have_count(0)
+
+
 def test_a_citation_is_pinned_to_its_version_or_says_that_it_is_not(project, page):
     folder = in_release(project, "1.0")
     page.goto((folder / "turns/helper-1/0.html").as_uri())

@@ -18,6 +18,14 @@ def forwarding_page(page: str, target: str) -> bytes:
     return render_html("forward.html", href=href).encode()
 
 
+def _latest_page(page: str, home: Release, newest: Release) -> bytes:
+    if not home.withdrawn:
+        return forwarding_page(f"{LATEST}/{page}", f"{home.version}/{page}")
+    # A withdrawn page's notice links here, so this must not lead back to it.
+    to_top = "../" * (page.count("/") + 1)
+    return render_html("unavailable.html", last=home, newest=newest, to_top=to_top).encode()
+
+
 def top_files(manifests: Mapping[str, bytes]) -> dict[str, bytes]:
     """Make them from each version's manifest, which is all that they depend on."""
     parsed = [Manifest.model_validate_json(data) for data in manifests.values()]
@@ -25,23 +33,17 @@ def top_files(manifests: Mapping[str, bytes]) -> dict[str, bytes]:
         ((manifest.release, manifest) for manifest in parsed if manifest.release),
         key=lambda pair: (pair[0].time, pair[0].version),
     )
-    # A page leads to the newest version that has it, and to a notice only if no other does.
+    # A page belongs to the newest version that has it, and to a withdrawn one only if none does.
     standing_last = sorted(history, key=lambda pair: not pair[0].withdrawn)
-    homes = {
-        page: release.version for release, manifest in standing_last for page in manifest.pages
-    }
-    files = {
-        f"{LATEST}/{page}": forwarding_page(f"{LATEST}/{page}", f"{version}/{page}")
-        for page, version in homes.items()
-    }
+    homes = {page: release for release, manifest in standing_last for page in manifest.pages}
+    newest = standing_last[-1][0]
+    files = {f"{LATEST}/{page}": _latest_page(page, home, newest) for page, home in homes.items()}
     listed = [
         {"version": r.version, "date": r.time.date().isoformat(), "withdrawn": bool(r.withdrawn)}
         for r, _ in reversed(history)
     ]
     files["versions.js"] = script("versions", listed).encode()
-    files["index.html"] = forwarding_page(
-        "index.html", f"{standing_last[-1][0].version}/index.html"
-    )
+    files["index.html"] = forwarding_page("index.html", f"{newest.version}/index.html")
     hashed = files | {f"{version}/{MANIFEST}": data for version, data in manifests.items()}
     hashes = {name: hashlib.sha256(hashed[name]).hexdigest() for name in sorted(hashed)}
     versions = tuple(release.version for release, _ in history)

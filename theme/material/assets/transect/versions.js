@@ -17,7 +17,14 @@
   }
 
   function announce(...words) {
-    document.querySelector(".md-main").before(element("p", { className: "version-notice", role: "status" }, ...words));
+    const notice = element("p", { className: "version-notice", role: "status" }, ...words);
+    if (Transect.frame.embedded) return document.querySelector(".md-main").before(notice); // It shows no header.
+    // The header stays in view wherever a link lands, and what the link points to must clear it.
+    const header = document.querySelector(".md-header");
+    const makeRoom = () => (document.documentElement.style.scrollPaddingTop = `${header.offsetHeight - header.querySelector("nav").offsetHeight}px`);
+    header.append(notice);
+    makeRoom();
+    new ResizeObserver(makeRoom).observe(header);
   }
 
   const switcher = document.querySelector("select.version");
