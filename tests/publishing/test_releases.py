@@ -7,6 +7,9 @@ import pytest
 import yaml
 
 from transect_site import transect
+from transect_site.files import sha256_of
+from transect_site.publishing.manifest import log_hashes, read_manifest, write_manifest
+from transect_site.store.records import Source, SourcePart
 
 from support import Agent, broken_links, cli, git, snapshot, soup, words, write_log
 
@@ -138,6 +141,73 @@ def test_a_fresh_clone_can_withdraw_and_correct_its_reason_but_not_release(relea
         run(released, "withdraw", "1.0", "--reason", reason, "--remote", remote)
         run(released, "publish", "--remote", remote)
         assert reason in words(soup(served(remote) / "1.0/index.html"))
+
+
+@pytest.mark.parametrize("written", ["remote.git", "./remote"])
+def test_a_relative_remote_starts_from_the_working_folder(released, remote, monkeypatch, written):
+    monkeypatch.chdir(remote.parent)
+    git(released, "init", "--bare", "remote.git")
+    run("project", "publish", "--remote", written)
+    assert git(released / "remote.git", "branch") == ""
+    shutil.rmtree(released / "releases")
+    run("project", "withdraw", "1.0", "--reason", "A leak.", "--remote", written)
+    assert (served(remote) / "1.0/runs.json").is_file()
+
+
+def test_a_remotes_name_or_address_is_no_path(released, remote, tmp_path, monkeypatch):
+    monkeypatch.chdir(released)
+    assert "no such git remote" in refused(released, "publish")
+    git(tmp_path, "init")
+    git(tmp_path, "remote", "add", "content", "remote.git")
+    git(tmp_path, "config", f"url.{tmp_path}/.insteadOf", "me@lab.example:")
+    for written in ("content", remote.as_uri(), "me@lab.example:remote.git"):
+        run(released, "publish", "--remote", written)
+        git(remote, "branch", "--delete", "--force", "gh-pages")
+
+
+def test_a_release_keeps_the_last_url_unless_mkdocs_yml_has_one(released):
+    def url(version):
+        assert "no public address" not in run(released, "release", version)
+        return read_manifest(released / "releases" / version).release.url
+
+    assert url("1.1") == "https://lab.example/evals/"
+    with (released / "mkdocs.yml").open("a") as config:
+        config.write("site_url: https://new.example/\n")
+    assert url("1.2") == "https://new.example/"
+
+
+def test_a_withdrawal_notice_never_leads_back_to_itself(released):
+    def after_the_notice(page):
+        link = soup(released / "releases/1.0" / page).a["href"]
+        return soup(released / "releases/1.0" / link)
+
+    run(released, "withdraw", "1.0", "--reason", "A mistake.")
+    assert after_the_notice("index.html").a is None
+    assert "No version has this page" in words(after_the_notice("index.html"))
+    (released / "content/new.md").write_text("# New")
+    run(released, "release", "2.0")
+    assert after_the_notice("index.html").a["href"] == "../2.0/index.html"
+    (released / "content/new.md").unlink()
+    run(released, "release", "3.0")
+    run(released, "withdraw", "2.0", "--reason", "Another.")
+    assert soup(released / "releases/latest/new.html").a["href"] == "../3.0/index.html"
+    assert broken_links(released / "releases") == []
+
+
+def test_verify_checks_the_files_that_were_read_with_a_log(tmp_path):
+    log, part = tmp_path / "logs/agent/trajectory.json", tmp_path / "logs/result.json"
+    log.parent.mkdir(parents=True)
+    log.write_text("The log.")
+    part.write_text("Its score.")
+    parts = [SourcePart(path="../result.json", sha256=sha256_of(part))]
+    source = Source(path=str(log), name=log.name, sha256=sha256_of(log), parts=parts)
+    (site := tmp_path / "site").mkdir()
+    write_manifest(site, None, log_hashes([source]))
+    assert "1 log match" in run(tmp_path, "verify", site, log)
+    part.write_text("A better score.")
+    assert "changed log: ../result.json, a part of" in refused(tmp_path, "verify", site, log)
+    part.unlink()
+    assert "missing log: ../result.json" in refused(tmp_path, "verify", site, tmp_path / "logs")
 
 
 def test_a_copied_or_renamed_version_is_not_published(released, remote):

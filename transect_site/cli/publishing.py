@@ -13,6 +13,7 @@ from transect_site.cli.command import command
 
 if TYPE_CHECKING:
     from transect_site.project import Project
+    from transect_site.settings import SiteSettings
 
 _REPLACE = click.option("--replace", is_flag=True, help="Write over OUT if it exists.")
 
@@ -28,7 +29,9 @@ def _require_free(out: Path, replace: bool) -> None:
 @command
 @click.argument("version")
 @click.option(
-    "--url", metavar="URL", help="The public address above all versions. [default: site_url]"
+    "--url",
+    metavar="URL",
+    help="The public address above all versions. [default: site_url, else the last release's]",
 )
 @options.presentation
 def release(project: "Project", version: str, url: str | None, **given: Any) -> None:
@@ -37,11 +40,46 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
     from transect_site.problems import Code, Problem
     from transect_site.publishing import releases
 
+    settings = actions.site_settings(given)
     with terminal.progress() as progress:
-        made = releases.release(project, version, url, actions.site_settings(given), progress)
+        made = releases.release(project, version, url, settings, progress)
     if made.url is None:
         terminal.show([Problem.of(Code.NO_PUBLIC_ADDRESS, version, "It has no public address.")])
     click.echo(f"Released {version}. Open {project.releases / version / 'index.html'}")
+    _bring_site_up_to_date(project, settings)
+    _warn_of_leaks(project)
+
+
+def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
+    """The site must not go on showing what the release was made to hide."""
+    from transect_site.cli import terminal
+    from transect_site.problems import TransectError
+    from transect_site.publishing.build import build_site, site_settings
+
+    if not (given.given or site_settings(project).redact):
+        return
+    try:
+        with terminal.progress() as progress:
+            site = build_site(project, given, progress).folder
+    except TransectError:
+        click.echo("The site was not rebuilt, and may show what the release redacts.", err=True)
+        raise
+    click.echo(f"Rebuilt {site.name}/ with the same settings.")
+
+
+def _warn_of_leaks(project: "Project") -> None:
+    """Say it now, since the workflow deploys `releases/` without `publish` and its check."""
+    from transect_site.cli import terminal
+    from transect_site.publishing import releases
+
+    with terminal.progress() as progress:
+        leaking = releases.leaking_versions(project, progress)
+    for version in leaking:
+        click.echo(
+            f"Version {version} holds a match for one of your patterns. Run "
+            f"`transect-site withdraw {version}` before you publish or commit releases/.",
+            err=True,
+        )
 
 
 @command
@@ -55,7 +93,7 @@ def withdraw(project: "Project", version: str, reason: str, remote: str, branch:
     """
     from transect_site.publishing import gh_pages, releases
 
-    published = partial(gh_pages.published_manifests, project, remote, branch)
+    published = partial(gh_pages.copy_published, project, remote, branch)
     releases.withdraw(project, version, reason, published)
     click.echo(
         f"Withdrew {version}. Publish again to take it down. If it held a secret, revoke that: "
@@ -67,9 +105,11 @@ def withdraw(project: "Project", version: str, reason: str, remote: str, branch:
 @options.remote
 def publish(project: "Project", remote: str, branch: str) -> None:
     """Push the releases to a branch, keeping those that are there."""
+    from transect_site.cli import terminal
     from transect_site.publishing import gh_pages
 
-    done = gh_pages.publish(project, remote, branch)
+    with terminal.progress() as progress:
+        done = gh_pages.publish(project, remote, branch, progress)
     for verb, versions in (("Published", done.added), ("Withdrew", done.withdrawn)):
         if versions:
             click.echo(f"{verb} {', '.join(versions)}.")

@@ -4,6 +4,7 @@ The commit is made from a temporary index, so the user's checkout and branches a
 """
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,14 +14,20 @@ from tempfile import TemporaryDirectory
 from transect_site.files import write_atomically
 from transect_site.pages.numbers import compact
 from transect_site.problems import Code, TransectError
+from transect_site.progress import Progress, silent
 from transect_site.project import Project
+from transect_site.publishing.configuration import redaction_settings
 from transect_site.publishing.manifest import MANIFEST, Manifest, require_intact
 from transect_site.publishing.releases import local_manifests, refresh_top
+from transect_site.publishing.secret_check import require_no_leak
 from transect_site.publishing.versions import top_files
 from transect_site.store.disk import Store
 
 LARGEST_FILE = 100 * 1024**2
 LARGEST_SITE = 1_000_000_000
+
+# As git has it: a colon before any slash makes a URL, or an address such as `host:path`.
+_ADDRESS = re.compile(r"[^/]*:")
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,10 @@ class _Git:
         self._env = os.environ | {"GIT_INDEX_FILE": str(scratch / "index")}
         try:
             # The project's own repository knows its remotes, and how to sign in to them.
-            self._env["GIT_DIR"] = self("rev-parse", "--absolute-git-dir").decode().strip()
+            repository = self("rev-parse", "--absolute-git-dir").decode().strip()
+            # A named remote's relative path starts from the top of the working tree.
+            self._cwd = project / self("rev-parse", "--show-cdup").decode().strip()
+            self._env["GIT_DIR"] = repository
         except TransectError:
             self("init", "--quiet", "--bare", str(scratch / "git"))
             self._env["GIT_DIR"] = str(scratch / "git")
@@ -55,6 +65,24 @@ class _Git:
         """Stage exactly what lies under these names, ignored files included."""
         self("add", "--force", "--", *names, tree=tree)
 
+    def check_out(self, folder: Path) -> None:
+        """Write all that is staged into a new folder. A symbolic link becomes a plain file."""
+        folder.mkdir()
+        self("-c", "core.symlinks=false", "checkout-index", "--all", tree=folder)
+
+    def has_remote(self, name: str) -> bool:
+        return name in self("remote").decode().splitlines()
+
+    def locate(self, remote: str) -> str:
+        """Make a path absolute, since git does not run in the user's working folder."""
+        if self.has_remote(remote) or _ADDRESS.match(remote):
+            return remote
+        path = Path(remote).expanduser().absolute()
+        if not (path.exists() or Path(f"{path}.git").exists()):
+            detail = f"The project has no such git remote, and there is no {path}."
+            raise TransectError(Code.PUBLISH_FAILED, f"remote {remote}", detail)
+        return str(path)
+
     def sizes(self, tree: str) -> dict[str, int]:
         rows = (
             row.partition("\t") for row in self("ls-tree", "-rlz", tree).decode().split("\0") if row
@@ -62,7 +90,7 @@ class _Git:
         return {name: int(facts.split()[3].replace("-", "0")) for facts, _, name in rows}
 
 
-def publish(project: Project, remote: str, branch: str) -> Published:
+def publish(project: Project, remote: str, branch: str, progress: Progress = silent) -> Published:
     project.require()
     with Store(project.store).locked(), TemporaryDirectory() as folder:
         refresh_top(project)
@@ -72,6 +100,7 @@ def publish(project: Project, remote: str, branch: str) -> Published:
             )
         scratch, ref = Path(folder), f"refs/heads/{branch}"
         git = _Git(project.root, scratch)
+        remote = git.locate(remote)
         tip = _fetch(git, remote, ref)
         published = _published(git, tip, branch) if tip else {}
         changes = list(_changes(local, published))
@@ -86,6 +115,10 @@ def publish(project: Project, remote: str, branch: str) -> Published:
         git.add(scratch / "top", *{name.partition("/")[0] for name in top})
         tree = git("write-tree").decode().strip()
         _require_room(git.sizes(tree))
+        versions = sorted(published | local)
+        # The commit itself is checked, since it also has the versions that are only on the branch.
+        git.check_out(staged := scratch / "staged")
+        require_no_leak(staged, versions, redaction_settings(project), progress)
         withdrawn = [version for version in changes if version in published]
         if changes:
             # What was withdrawn must not live on in the branch's history.
@@ -94,17 +127,22 @@ def publish(project: Project, remote: str, branch: str) -> Published:
             commit = git("commit-tree", tree, *parent, "-m", message).decode().strip()
             git("push", f"--force-with-lease={ref}:{tip or ''}", "--", remote, f"{commit}:{ref}")
     added = [version for version in changes if version not in published]
-    return Published(added, withdrawn, sorted(published | local))
+    return Published(added, withdrawn, versions)
 
 
-def published_manifests(project: Project, remote: str, branch: str) -> dict[str, bytes]:
-    with TemporaryDirectory() as folder:
-        git = _Git(project.root, Path(folder))
+def copy_published(project: Project, remote: str, branch: str, folder: Path) -> dict[str, bytes]:
+    """Copy the branch, if there is one, to a new folder, and return each version's manifest."""
+    with TemporaryDirectory() as scratch:
+        git = _Git(project.root, Path(scratch))
         # A project that was never published need not have the usual remote.
-        if remote == "origin" and b"origin" not in git("remote").split():
+        if remote == "origin" and not git.has_remote(remote):
             return {}
-        tip = _fetch(git, remote, f"refs/heads/{branch}")
-        return _published(git, tip, branch) if tip else {}
+        if not (tip := _fetch(git, git.locate(remote), f"refs/heads/{branch}")):
+            return {}
+        manifests = _published(git, tip, branch)
+        git("read-tree", tip)
+        git.check_out(folder)
+        return manifests
 
 
 def _fetch(git: _Git, remote: str, ref: str) -> str | None:

@@ -3,17 +3,19 @@
 import hashlib
 import zipfile
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from transect_site.files import sha256_of
 from transect_site.model import Model
 from transect_site.problems import Code, TransectError
+from transect_site.store.records import Source, SourcePart
 
 MANIFEST = "manifest.json"
 
@@ -37,6 +39,14 @@ class Release(Model):
 class LogHash(Model):
     name: str
     sha256: str
+    # Left out when empty, since earlier versions of this program refuse a field that is new.
+    parts: tuple[SourcePart, ...] = Field(default=(), exclude_if=lambda parts: not parts)
+
+
+def log_hashes(sources: Iterable[Source]) -> list[LogHash]:
+    """Each log that could be read, once."""
+    logs = (LogHash(name=s.name, sha256=s.sha256, parts=s.parts) for s in sources if s.sha256)
+    return list(dict.fromkeys(logs))
 
 
 class Manifest(Model):
@@ -167,10 +177,28 @@ def verify(path: Path, logs: Iterable[Path] = ()) -> Verdict:
         if file.is_file()
     ]
     if logs:
-        hashes, names = set(map(sha256_of, given)), {file.name for file in given}
-        for log in sorted(verdict.logs, key=lambda log: log.name):
-            if log.sha256 not in hashes:
-                verdict.faults.append(
-                    ("changed log" if log.name in names else "missing log", log.name)
-                )
+        verdict.faults += _log_faults(verdict.logs, given)
     return verdict
+
+
+def _log_faults(logs: set[LogHash], given: list[Path]) -> Iterator[tuple[str, str]]:
+    """A log is found by its hash, and the files that were read with it by their place beside it."""
+    copies: dict[str, list[Path]] = defaultdict(list)
+    for file in given:
+        copies[sha256_of(file)].append(file)
+    names, namesakes = {file.name for file in given}, Counter(log.name for log in logs)
+    for log in sorted(logs, key=lambda log: (log.name, log.sha256)):
+        name = f"{log.name} ({log.sha256[:8]})" if namesakes[log.name] > 1 else log.name
+        if log.sha256 in copies:
+            of_copies = (list(_part_faults(log, name, copy)) for copy in copies[log.sha256])
+            yield from min(of_copies, key=len)
+        else:
+            yield "changed log" if log.name in names else "missing log", name
+
+
+def _part_faults(log: LogHash, name: str, file: Path) -> Iterator[tuple[str, str]]:
+    for part in log.parts:
+        if not (path := file.parent / part.path).is_file():
+            yield "missing log", f"{part.path}, a part of {name}"
+        elif sha256_of(path) != part.sha256:
+            yield "changed log", f"{part.path}, a part of {name}"

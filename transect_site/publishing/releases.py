@@ -1,11 +1,14 @@
 """Freezing the site as a version, withdrawing one, and zipping them."""
 
+import os
 import re
 import shutil
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from transect_site.files import write_atomically
 from transect_site.pages.templating import render_html, script
@@ -13,6 +16,7 @@ from transect_site.problems import Code, TransectError
 from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.publishing.build import build_release, build_site
+from transect_site.publishing.configuration import read_config, redaction_settings
 from transect_site.publishing.manifest import (
     MANIFEST,
     Manifest,
@@ -21,6 +25,12 @@ from transect_site.publishing.manifest import (
     read_manifest,
     require_intact,
     write_manifest,
+)
+from transect_site.publishing.secret_check import (
+    describe,
+    find_leaks,
+    require_no_leak,
+    revealing_paths,
 )
 from transect_site.publishing.versions import LATEST, PAGE_LIST, top_files
 from transect_site.settings import SiteSettings
@@ -69,6 +79,12 @@ def refresh_top(project: Project) -> None:
             write_atomically(top / name, data)
 
 
+def _last_url(project: Project) -> str | None:
+    manifests = map(Manifest.model_validate_json, local_manifests(project).values())
+    addressed = [m.release for m in manifests if m.release and m.release.url]
+    return max(addressed, key=lambda made: made.time).url if addressed else None
+
+
 def release(
     project: Project,
     version: str,
@@ -96,6 +112,8 @@ def release(
         # Some file systems would put 1.0a and 1.0A in one folder.
         if version.lower() in {path.name.lower() for path in project.releases.glob("*")}:
             raise TransectError(Code.VERSION_EXISTS, version, "This version has been released.")
+        if url is None and not read_config(project).site_url:
+            url = _last_url(project)
         draft = project.root / _DRAFT
         try:
             asked = Release(version=version, url=url, time=datetime.now(UTC))
@@ -110,21 +128,32 @@ def release(
     return made
 
 
+def leaking_versions(project: Project, progress: Progress = silent) -> list[str]:
+    """The versions in `releases/` that hold a match for one of the user's patterns."""
+    settings = redaction_settings(project).model_copy(update={"redact_credentials": False})
+    versions = local_manifests(project)
+    return [v for v in versions if find_leaks(project.releases / v, settings, progress)]
+
+
 def withdraw(
-    project: Project, version: str, reason: str, published: Callable[[], dict[str, bytes]]
+    project: Project, version: str, reason: str, copy_published: Callable[[Path], dict[str, bytes]]
 ) -> None:
     """Put a notice at the address of each of a version's pages, and remove all else.
 
-    `published` is asked for manifests only if the version is not here, as in a fresh clone.
+    An address that itself holds a secret gets no notice. `copy_published` fills a folder and
+    returns its manifests. It is called only if the version is not here, as in a fresh clone.
     """
     draft, retired = project.root / _DRAFT, project.root / _RETIRED
     if not reason.strip():
         raise TransectError(Code.SETTING_INVALID, "reason", "Readers are shown it, so give one.")
     project.require()
-    with Store(project.store).locked():
+    with Store(project.store).locked(), TemporaryDirectory() as scratch:
         _put_back(project)
-        versions = local_manifests(project)
-        if version not in versions and version not in (versions := published() | versions):
+        versions, top = local_manifests(project), project.releases
+        if version not in versions:
+            top = Path(scratch, "published")
+            versions = copy_published(top) | versions
+        if version not in versions:
             detail = f"The versions are: {', '.join(versions) or 'none'}."
             raise TransectError(Code.VERSION_UNKNOWN, version, detail)
         folder = project.releases / version
@@ -133,17 +162,22 @@ def withdraw(
             if name not in manifest.files:
                 detail = "Withdrawing empties the version's folder, and this was added to it."
                 raise TransectError(Code.FILE_IN_THE_WAY, folder / name, detail)
+        leaks = find_leaks(top / version, redaction_settings(project))
+        revealing = revealing_paths(manifest.pages, leaks)
+        pages = [page for page in manifest.pages if page not in revealing]
         for leftover in (draft, retired):
             shutil.rmtree(leftover, ignore_errors=True)
-        for page in manifest.pages:
+        for page in pages:
             to_top = "../" * (page.count("/") + 1)
             notice = render_html(
                 "withdrawn.html", version=version, reason=reason, to_top=to_top, page=page
             )
             write_atomically(draft / page, notice.encode())
-        write_atomically(draft / PAGE_LIST, script("pages", manifest.pages).encode())
+        write_atomically(draft / PAGE_LIST, script("pages", pages).encode())
         change = {"withdrawn": reason, "withdrawn_time": datetime.now(UTC)}
         write_manifest(draft, manifest.release and manifest.release.model_copy(update=change), ())
+        for page in revealing:
+            _remove_with_empty_folders(project.releases / LATEST / page)
         folder.mkdir(parents=True, exist_ok=True)
         folder.rename(retired)
         draft.rename(folder)
@@ -151,16 +185,29 @@ def withdraw(
         refresh_top(project)
 
 
+def _remove_with_empty_folders(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    with suppress(OSError):  # Its folder holds other files.
+        os.removedirs(file.parent)
+
+
 def bundle(project: Project, out: Path, working: bool, progress: Progress = silent) -> Path:
     """Zip every release; or the site as it is now, if asked or if there is none. Return which."""
     project.require()
     with Store(project.store).locked():
         refresh_top(project)
-        if working or not local_manifests(project):
+        if working or not (versions := local_manifests(project)):
             folder = build_site(project, SiteSettings(viewer=False), progress).folder
+            require_intact(folder)
+            if leaks := find_leaks(folder, redaction_settings(project), progress):
+                detail = (
+                    f"{describe(leaks, folder.name)} Redaction does not reach your own files, so "
+                    "take it out of them. The site is no release, and needs no withdrawing."
+                )
+                raise TransectError(Code.SECRET_IN_RELEASE, "the site", detail)
         else:
-            folder = project.releases
-        require_intact(folder)
+            require_intact(folder := project.releases)
+            require_no_leak(folder, versions, redaction_settings(project), progress)
         if out.resolve().is_relative_to(folder):
             raise TransectError(Code.FILE_IN_THE_WAY, out, "A zip cannot go inside what it holds.")
         files = list(files_under(folder))
