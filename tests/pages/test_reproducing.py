@@ -222,10 +222,16 @@ def test_three_trajectories_and_their_parts_are_told_apart(given, logs, project,
     assert logs.parent.name not in page.get_text()
 
 
+def test_a_trial_does_not_take_another_log_for_its_own_file(logs, project, report, follow):
+    write_trial(logs / "a", 1)
+    report("a", write_log(logs / "b.eval", attempt(1)), "--family=mixed")
+    build(project)
+    assert {"a/agent/trajectory.json", "b.eval"} <= inputs(follow("mixed")).keys()
+
+
 def test_a_folders_name_is_redacted_like_any_text(logs, project, report):
     write_trial(logs / "job/a", 1)
     (logs / "job/a").rename(logs / "job/redwing")
-    (logs / "job/result.json").write_text('{"n_total_trials": 1}')
     report("job/redwing/agent/trajectory.json", "--family=trials")
     build(project, "--redact=redwing")
     page = soup(project / "site/families/trials/provenance.html")

@@ -33,26 +33,38 @@ class PlacedLog:
 
 def place_logs(sources: Iterable[Source], redactor: Redactor) -> dict[Source, PlacedLog]:
     """Give each log one address. Logs that would get in each other's way get a folder each."""
+    distinct = list(dict.fromkeys(sources))
+    tops = set(map(_top_folder, distinct))
     by_content: dict[object, PlacedLog] = {}
     placed = {}
-    for source in dict.fromkeys(sources):
+    for source in distinct:
         # One file may have been given by itself to one command, and in its folder to another.
         content = source.path, source.sha256, source.parts
         placed[source] = by_content.setdefault(
-            content, PlacedLog(source, _address(source, redactor))
+            content, PlacedLog(source, _address(source, tops, redactor))
         )
     clashing = set(_clashing(list(by_content.values())))
     return {source: _set_apart(log) if log in clashing else log for source, log in placed.items()}
 
 
-def _address(source: Source, redactor: Redactor) -> str:
-    """The log's path from the folder that was given, or from the one that holds all its parts."""
+def _top_folder(source: Source) -> PurePath | None:
+    """The folder that holds a log and all its parts, if that is above the log's own."""
     depth = max((part.path.split("/").count("..") for part in source.parts), default=0)
+    return PurePath(source.path).parents[depth] if depth else None
+
+
+def _address(source: Source, tops: set[PurePath | None], redactor: Redactor) -> str:
+    """The log's path from the folder that was given, or from any top folder above that.
+
+    Readers go by the names in between, such as a Harbor trial's and its `agent`.
+    """
+    parents = PurePath(source.path).parents
+    depth = max((n for n, parent in enumerate(parents, start=1) if parent in tops), default=0)
     if depth <= len(source.within):
         return "/".join([*source.within, source.name])
-    # Readers go by these names, such as Harbor's `agent`. The door has not redacted `path`.
-    folders = PurePath(source.path).parts[1:-1][-depth:]
-    return "/".join([*(redactor.text(visible(name)) for name in folders), source.name])
+    # Unlike `within`, the path has not been through the door.
+    names = (redactor.text(visible(parent.name)) for parent in reversed(parents[:depth]))
+    return "/".join([*filter(None, names), source.name])
 
 
 def _clashing(logs: list[PlacedLog]) -> Iterator[PlacedLog]:
