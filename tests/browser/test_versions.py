@@ -81,6 +81,7 @@ def test_a_withdrawal_notice_links_on_only_while_a_version_stands(project, tmp_p
     page.goto(address)
     page.get_by_role("link").click()
     expect(page).to_have_url(address.replace("/1.0/", "/2.0/"))
+    page.wait_for_load_state()
     cli("withdraw", "2.0", "--reason", "Another.", "--project", copy)
     page.goto(address)
     expect(page.get_by_text("No other version is available.")).to_be_visible()

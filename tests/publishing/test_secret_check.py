@@ -152,6 +152,7 @@ def test_a_secret_in_an_address_goes_with_the_withdrawal(released, remote, withd
     configure(released, r"ACME-\d+")
     assert "acme" not in refused(released, "publish", "--remote", remote).lower()
     run(released, "withdraw", "1.0", "--reason", "A leak.")
+    run(released, "release", "2.0")
     run(released, "publish", "--remote", remote)
     history = git(remote, "log", "--patch", "gh-pages")
     assert "plain-e1" in history

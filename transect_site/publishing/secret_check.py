@@ -39,14 +39,16 @@ _GAP = "\N{CYRILLIC LETTER MULTIOCULAR O}"
 _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00| UTC)?"
 _FRACTION = r"(?<=\d\.)\d+"
 _RUN_NAME = r"(?<![\w-])[\w-]{1,40}-e\d+-[0-9a-f]{8}\b"
+_FAMILY_HASH = r"(?<=-)[0-9a-f]{6}\Z"
 _HASH = r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{8,}\b|\b[0-9A-Za-z]{22}\b"
 _OUR_TOKENS = {
     # A finding's references are ours. So are fractions: redaction sees only text, and a tool's
     # numeric arguments become text afterwards.
     Author.USER: re.compile(rf"transect:{_RUN_NAME}[\w/-]*|{_FRACTION}"),
-    Author.CELL: re.compile(rf"\A{_TIME}\Z|{_FRACTION}"),
-    Author.IDENTIFIER: re.compile(rf"{_RUN_NAME}|{_HASH}|\w{{16,}}|(?<=-)\d+\Z"),
-    Author.TEMPLATE: re.compile(rf"{_RUN_NAME}|{_TIME}|{_HASH}|{_FRACTION}"),
+    # A redacted sample id ends in a hash, which tells it from others.
+    Author.CELL: re.compile(rf"\A{_TIME}\Z|{_FRACTION}|(?<= )[0-9a-f]{{8}}\Z"),
+    Author.IDENTIFIER: re.compile(rf"{_RUN_NAME}|{_HASH}|\w{{16,}}|(?<=-)[0-9a-f]+\Z"),
+    Author.TEMPLATE: re.compile(rf"{_RUN_NAME}|{_TIME}|{_HASH}|{_FRACTION}|{_FAMILY_HASH}"),
 }
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_WORDING = 1_000

@@ -57,10 +57,11 @@ _ADDRESS = re.compile(
     r"families/(?P<family>[^/]+?)(-[0-9a-f]{6})?/"
     r"(runs/(?P<sample>[^/]+)-e\d+-[0-9a-f]{8}/(turns/(?P<agent>[^/]+)-\d+/)?)?"
 )
+_ALIAS = re.compile(r"redacted(-[0-9a-f]+)?")
 _SCRIPT_DATA = re.compile(r"\(window\.Transect \?\?= \{\}\)\.\w+ = (.*);\s*", re.DOTALL)
 _SEARCH_DATA = re.compile(r'Transect\.searchData\("(.*)"\);\s*')
 _ESCAPED_STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)++"')
-_IDENTIFIER_FIELD = re.compile(r"(?!sample_id)\w+_id|run|pool|unit|(\w+_)?lane")
+_IDENTIFIER_FIELD = re.compile(r"(?!sample_id)\w+_id|family|run|pool|unit|(\w+_)?lane")
 _LINK_FIELDS = {"href", "url", "colour"}
 _TYPED_CELL = re.compile(r"[-+\d.e]*|true|false")
 _LONGEST_CELL = 2**31 - 1
@@ -77,7 +78,8 @@ _MARKUP_ATTRIBUTES = {
 def names_in(path: str) -> list[str]:
     """The parts of a file's path that a user chose, such as a sample's id."""
     if address := _ADDRESS.match(path):
-        return [name for name in address.groupdict().values() if name]
+        names = filter(None, address.groupdict().values())
+        return [name for name in names if not _ALIAS.fullmatch(name)]
     if _GENERATED.fullmatch(path) or _NO_USER_TEXT.fullmatch(path) or path == "index.html":
         return []
     return path.removesuffix(".html").split("/")
