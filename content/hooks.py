@@ -18,11 +18,11 @@ from mkdocs.structure.pages import Page
 
 from transect_site.cli import TOPICS
 from transect_site.cli.reporting import analyze, build, report
-from transect_site.limits import Limit
 from transect_site.pages.reference import markdown_table
 from transect_site.problems import Code
 from transect_site.settings import JudgeSettings
-from transect_site.text import as_text
+from transect_site.support.limits import Limit
+from transect_site.support.text import as_text
 
 _WIDTH = 88
 

@@ -7,8 +7,8 @@ import pytest
 
 from transect_site import transect
 
+from helpers import cli, write_log
 from judges import SPEC
-from support import cli, write_log
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from itertools import count
 from transect_site.cli import main
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["transect_site.analysis", "transect_site.publishing.releases"])
+PROCESSES.set_forkserver_preload(["transect_site.analysis", "transect_site.releases.lifecycle"])
 
 
 def _command(arguments, fault, at, only_folders):

@@ -12,8 +12,8 @@ from inspect_ai.model import ModelAPI, ModelOutput, get_model
 
 from transect_site import Spec
 
+from helpers import Agent, usage
 from providers import Fault, api_at, respond
-from support import Agent, usage
 
 SPEC = Spec(
     name="letters",

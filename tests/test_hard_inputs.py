@@ -12,8 +12,7 @@ from inspect_ai.model import ModelUsage
 
 from transect_site import Spec
 
-from judges import SPEC, Judge, segments, spelling
-from support import (
+from helpers import (
     START,
     Agent,
     broken_links,
@@ -25,6 +24,7 @@ from support import (
     words,
     write_log,
 )
+from judges import SPEC, Judge, segments, spelling
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -14,8 +14,8 @@ import transect_site
 from transect_site import load
 from transect_site.cli import main
 
+from helpers import REPOSITORY, Agent, broken_links, cli, rows, run_folders, soup, words, write_log
 from judges import phases_in, turns_in, verdict
-from support import REPOSITORY, Agent, broken_links, cli, rows, run_folders, soup, words, write_log
 
 MANUAL = sorted([REPOSITORY / "README.md", *REPOSITORY.glob("content/manual/*.md")])
 SKILLS = sorted(REPOSITORY.glob("transect_site/skills/*/SKILL.md"))

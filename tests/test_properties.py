@@ -9,7 +9,7 @@ import pytest
 
 from transect_site import transect
 
-from support import Agent, broken_links, rows, run_folders, soup, usage, write_log
+from helpers import Agent, broken_links, rows, run_folders, soup, usage, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

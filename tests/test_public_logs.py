@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from support import SHARED, broken_links, cli, needs_shared
+from helpers import SHARED, broken_links, cli, needs_shared
 
 # Groups start before single tests, so no worker is left with these long ones at the end.
 pytestmark = [needs_shared, pytest.mark.xdist_group("public logs")]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from transect_site import reliability
     from transect_site.api import render, transect
-    from transect_site.judging.items import Item
     from transect_site.layers.blocks import (
         Band,
         Component,
@@ -19,12 +18,13 @@ if TYPE_CHECKING:
     from transect_site.layers.context import Context
     from transect_site.layers.layer import Layer
     from transect_site.problems import Problem, TransectError
+    from transect_site.questions.items import Item
     from transect_site.results import TransectResults, load
     from transect_site.run import Run
-    from transect_site.scanners.cohort import cohort_llm_scanner
-    from transect_site.scanners.judged import decision_phases, subagent_classification
-    from transect_site.scanners.loading import run_of
-    from transect_site.scanners.windows import reasoning_turns, run_items
+    from transect_site.scout.cohort import cohort_llm_scanner
+    from transect_site.scout.loaders import reasoning_turns, run_items
+    from transect_site.scout.scanners import decision_phases, subagent_classification
+    from transect_site.scout.transcripts import run_of
     from transect_site.spec import Spec, load_spec
     from transect_site.spec.scramble import descramble, scramble_spec
 
@@ -62,17 +62,17 @@ __all__ = [
 # Names load on first use, since pandas and Scout would add seconds to every command.
 _MODULES = {
     "api": ("render", "transect"),
-    "judging.items": ("Item",),
+    "questions.items": ("Item",),
     "layers.blocks": ("Band", "Component", "Markdown", "Marks", "Spans", "Table", "TurnChart"),
     "layers.context": ("Context",),
     "layers.layer": ("Layer",),
     "problems": ("Problem", "TransectError"),
     "results": ("TransectResults", "load"),
     "run": ("Run",),
-    "scanners.cohort": ("cohort_llm_scanner",),
-    "scanners.judged": ("decision_phases", "subagent_classification"),
-    "scanners.loading": ("run_of",),
-    "scanners.windows": ("reasoning_turns", "run_items"),
+    "scout.cohort": ("cohort_llm_scanner",),
+    "scout.scanners": ("decision_phases", "subagent_classification"),
+    "scout.transcripts": ("run_of",),
+    "scout.loaders": ("reasoning_turns", "run_items"),
     "spec": ("Spec", "load_spec"),
     "spec.scramble": ("descramble", "scramble_spec"),
 }

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from transect_site.problems import Code, TransectError
 from transect_site.project import Project
-from transect_site.publishing.build import build_site
 from transect_site.results import PathName, TransectResults, load
 from transect_site.settings import (
     AnalysisSettings,
@@ -17,6 +16,7 @@ from transect_site.settings import (
     SiteSettings,
     Transcripts,
 )
+from transect_site.site.build import build_site
 from transect_site.spec import Spec
 from transect_site.store.disk import Store
 

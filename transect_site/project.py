@@ -5,10 +5,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
-from transect_site.files import shipped, write_atomically
 from transect_site.problems import Code, TransectError
 from transect_site.spec import Spec, bundled_specs, load_spec
-from transect_site.text import listing
+from transect_site.support.files import shipped, write_atomically
+from transect_site.support.text import listing
 
 _IGNORED = ("/store/", "/content/families/", "/site/", "/.site-*/")
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from transect_site.frames.projection import to_arrow, to_pandas
-from transect_site.frames.stacking import TURN_TAGS, LayerTables
-from transect_site.frames.tables import ROW_TYPES
-from transect_site.names import family_slug
 from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.run import Run
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
-from transect_site.text import count
+from transect_site.support.names import family_slug
+from transect_site.support.text import count
+from transect_site.tables.arrow import to_arrow, to_pandas
+from transect_site.tables.layer_tables import TURN_TAGS, LayerTables
+from transect_site.tables.run_tables import ROW_TYPES
 
 PathName = str | PathLike[str]
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from transect_site.model import Model, Verbatim
 from transect_site.problems import Problem
+from transect_site.support.model import Model, Verbatim
 
 CallKind = Literal["agent", "compaction", "scorer", "utility", "failed"]
 Channel = Literal["operator", "input", "input_event", "approval", "interrupt", "stop"]

@@ -16,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from transect_site.model import Model
 from transect_site.problems import Code, TransectError
 from transect_site.spec import Spec
-from transect_site.text import listing
+from transect_site.support.model import Model
+from transect_site.support.text import listing
 
 SECTIONS = ("timeline", "phases", "tokens", "subagents", "interventions", "setup")
 DEFAULT_LAYERS = ("references", "shared_files", "transitions", "event_proximity")

@@ -3,8 +3,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from transect_site import transect
 
+from helpers import cli, run_folders, write_log
 from judges import SPEC, Judge, segments, spelling, turns_in
-from support import cli, run_folders, write_log
 
 PHONE = {"width": 375, "height": 700}
 DESK = {"width": 1400, "height": 1000}

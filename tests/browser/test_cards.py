@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from transect_site import transect
 
+from helpers import run_folders, write_log
 from judges import SPEC, Judge, segments, spelling, turns_in
-from support import run_folders, write_log
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from transect_site import TransectError
 from transect_site.problems import Code
 
+from helpers import cli, run_folders
 from judges import Judge, spelling
-from support import cli, run_folders
 
 
 @pytest.fixture

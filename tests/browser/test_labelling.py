@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from transect_site import Spec, transect
 
+from helpers import cli, run_folders, write_log
 from judges import SPEC, spelling
-from support import cli, run_folders, write_log
 
 REVISED = SPEC.model_copy(update={"version": "2", "phases": SPEC.phases[::2]})
 

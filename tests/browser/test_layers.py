@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from transect_site import Component, Layer, Marks, Table, TurnChart, transect
 
+from helpers import run_folders, write_log
 from judges import SPEC, Judge, spelling
-from support import run_folders, write_log
 
 
 @pytest.fixture(scope="module")

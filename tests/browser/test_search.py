@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from transect_site import transect
 
+from helpers import Agent, run_folders, write_log
 from judges import SPEC, Judge
-from support import Agent, run_folders, write_log
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support import Agent, cli, run_folders, usage, write_log
+from helpers import Agent, cli, run_folders, usage, write_log
 
 ATTACK = "<img src=http://example.invalid/x onerror=alert(1)></script>"
 

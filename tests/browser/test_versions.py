@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from transect_site import transect
 
-from support import Agent, cli, git, run_folders, write_log
+from helpers import Agent, cli, git, run_folders, write_log
 
 
 @pytest.fixture(scope="module")

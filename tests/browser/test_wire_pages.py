@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from helpers import cli, run_folders, write_log
 from judges import SPEC, segments, serving, spelling, turns_in, verdict
 from providers import Fault
-from support import cli, run_folders, write_log
 
 GPT, CLAUDE, GEMINI = "openai/gpt-5", "anthropic/claude-sonnet-4-5", "google/gemini-2.5-flash"
 

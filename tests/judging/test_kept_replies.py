@@ -12,8 +12,8 @@ from transect_site.judging.requests import Request, Verdict
 from transect_site.settings import JudgeSettings, Member
 from transect_site.spec.vocabulary import vocabularies
 
+from helpers import usage
 from judges import SPEC, Judge, verdict
-from support import usage
 
 NAME = "openai-api/keyless/m"
 

@@ -10,8 +10,8 @@ import pytest
 
 from transect_site import load
 
+from helpers import broken_links, cli, rows, run_folders, soup, words, write_log
 from judges import REFUSE, SPEC, serving, spelling, turns_in
-from support import broken_links, cli, rows, run_folders, soup, words, write_log
 
 SOLO = ["--judge", "openai-api/lab/a"]
 BARE = [*SOLO, "--no-verify", "--set", "narrate=false"]

@@ -4,8 +4,8 @@ import pytest
 
 from transect_site import Spec, load_spec
 
+from helpers import Agent, cli, rows, run_folders, soup, words, write_log
 from judges import Judge
-from support import Agent, cli, rows, run_folders, soup, words, write_log
 
 SPEC = Spec(
     phases=[

@@ -14,9 +14,9 @@ from transect_site.judging.requests import Request, Verdict
 from transect_site.settings import JudgeSettings
 from transect_site.spec.vocabulary import vocabularies
 
+from helpers import rows, run_folders, soup, words
 from judges import SPEC, serving, spelling, turns_in
 from providers import Fault
-from support import rows, run_folders, soup, words
 
 COMPATIBLE, CLAUDE = "openai-api/lab/a", "anthropic/claude-sonnet-4-5"
 MODELS = ["openai/gpt-4o", "openai/gpt-5", COMPATIBLE, CLAUDE, "google/gemini-2.5-flash"]

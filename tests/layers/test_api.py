@@ -21,8 +21,7 @@ from transect_site import (
     run_of,
 )
 
-from judges import Judge, spelling
-from support import (
+from helpers import (
     Agent,
     broken_links,
     cli,
@@ -34,6 +33,7 @@ from support import (
     words,
     write_log,
 )
+from judges import Judge, spelling
 
 LETTERS = """
 from transect_site import Layer

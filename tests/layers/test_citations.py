@@ -4,8 +4,8 @@ import pytest
 
 from transect_site import TransectError, transect
 
+from helpers import Agent, rows, run_folders, snapshot, soup, words, write_log
 from registries import HANG_UP, NAMES, Reply, Work, feed, serve
-from support import Agent, rows, run_folders, snapshot, soup, words, write_log
 
 MULTI, SINGLE = "multi-registry confirmed", "single-registry confirmed"
 TITLE, UNCONFIRMED, NOT_ASKED = "title-corroborated", "unconfirmed", "could not ask"

@@ -1,7 +1,7 @@
 from transect_site import Spec
 
+from helpers import Agent, rows, run_folders, soup
 from judges import Judge, spelling
-from support import Agent, rows, run_folders, soup
 
 SPEC = Spec(name="letters", phases=["A", "B", {"label": "C", "ops": True}])
 

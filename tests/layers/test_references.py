@@ -2,7 +2,7 @@ import pytest
 
 from transect_site import transect
 
-from support import Agent, rows, run_folders, soup, words, write_log
+from helpers import Agent, rows, run_folders, soup, words, write_log
 
 ATTENTION = "Attention Is All You Need"
 RESNET = "Deep Residual Learning for Image Recognition"

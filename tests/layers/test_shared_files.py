@@ -7,8 +7,8 @@ from bs4 import BeautifulSoup
 
 from transect_site import transect
 
+from helpers import Agent, broken_links, rows, run_folders, soup, words, write_lines, write_log
 from judges import Judge, verdict
-from support import Agent, broken_links, rows, run_folders, soup, words, write_lines, write_log
 
 SYNTAX, PATH, PROGRAM = "unreadable syntax", "a computed path", "a program that may open any file"
 SECRET = "token=Zq81mXw3Lp9T/b7Kd2Rv5Ns4Y"

@@ -3,8 +3,8 @@ from inspect_ai.log import ProvenanceData
 
 from transect_site import transect
 
+from helpers import Agent, rows, run_folders, soup, usage, words, write_log
 from judges import SPEC, Judge, spelling
-from support import Agent, rows, run_folders, soup, usage, words, write_log
 
 
 def means(page, by):

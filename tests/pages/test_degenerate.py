@@ -9,10 +9,10 @@ import pytest
 
 from transect_site import Layer, TurnChart, transect
 from transect_site.project import Project
-from transect_site.publishing.build import update_content
+from transect_site.site.build import update_content
 
+from helpers import START, Agent, run_folders, soup, usage, words, write_log
 from judges import SPEC, Judge, spelling
-from support import START, Agent, run_folders, soup, usage, words, write_log
 
 
 def test_a_share_that_is_the_same_in_every_run_is_no_difference(judged, project):

@@ -10,8 +10,8 @@ import pytest
 from transect_site import TransectError, render
 from transect_site.problems import Code
 
+from helpers import broken_links, cli, run_folders, snapshot, soup, words
 from judges import Judge, spelling
-from support import broken_links, cli, run_folders, snapshot, soup, words
 
 KEY = "sk-" + "Zq7plantedXw93kfLm28Rt56Yb41Vc"
 
@@ -107,7 +107,7 @@ def test_a_run_that_cannot_be_read_leaves_the_other(unbuilt, project, monkeypatc
 
 
 def test_a_family_that_fails_as_a_whole_still_lists_its_runs(unbuilt, project, monkeypatch):
-    monkeypatch.setattr("transect_site.pages.family.profile", FAULT)
+    monkeypatch.setattr("transect_site.pages.family.gathering.profile", FAULT)
     with pytest.warns(UserWarning, match="family letters"):
         render(project)
     assert len(soup(project / "site/families/letters/index.html").select(".ts li a")) == 2
@@ -123,7 +123,7 @@ def test_a_family_that_fails_as_a_whole_still_lists_its_runs(unbuilt, project, m
     ],
 )
 def test_what_only_the_user_can_mend_stops_the_build(unbuilt, project, monkeypatch, error):
-    monkeypatch.setattr("transect_site.pages.across.standouts", failing(error))
+    monkeypatch.setattr("transect_site.pages.family.across.standouts", failing(error))
     with pytest.raises(type(error)):
         render(project)
     assert not (project / "site").exists()
@@ -149,7 +149,7 @@ def test_little_address_space_gives_a_site_with_charts_and_no_abort(unbuilt, pro
 def test_a_site_without_its_chart_library_says_so(unbuilt, project, monkeypatch):
     error = TransectError(Code.CHARTS_UNAVAILABLE, "the chart library", "vl-convert stopped.")
     with monkeypatch.context() as patch:
-        patch.setattr("transect_site.pages.charts.vega_script", failing(error))
+        patch.setattr("transect_site.pages.charts.templates.vega_script", failing(error))
         result = cli("build", "--project", project)
     assert (result.exit_code, "warning [charts-unavailable]" in result.output) == (0, True)
     assert "charts-unavailable" in words(soup(project / "site/index.html"))

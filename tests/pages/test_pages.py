@@ -5,7 +5,7 @@ import pytest
 from transect_site import render
 from transect_site.pages.numbers import compact, percent
 
-from support import START, Agent, cli, run_folders, soup, words
+from helpers import START, Agent, cli, run_folders, soup, words
 
 
 def headings(project):

@@ -15,7 +15,7 @@ import yaml
 
 from transect_site import load
 
-from support import START, Agent, cli, rows, soup, words, write_lines, write_log
+from helpers import START, Agent, cli, rows, soup, words, write_lines, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

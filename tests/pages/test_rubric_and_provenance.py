@@ -6,8 +6,8 @@ import pytest
 
 from transect_site import Spec, load, transect
 
+from helpers import Agent, broken_links, cli, rows, run_folders, soup, words, write_log
 from judges import SPEC, Judge, spelling
-from support import Agent, broken_links, cli, rows, run_folders, soup, words, write_log
 
 
 def revised(**changes):

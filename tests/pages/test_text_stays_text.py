@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from inspect_ai.model import ContentImage
 
-from support import Agent, cli, files_in, run_folders, soup, words, write_lines, write_log
+from helpers import Agent, cli, files_in, run_folders, soup, words, write_lines, write_log
 
 HOSTILE = (
     "<scratchpad> a < b && c </script><script>alert(1)</script> <img src=x onerror=alert(1)> "

@@ -5,8 +5,8 @@ import pytest
 
 from transect_site import reliability, transect
 
+from helpers import rows, run_folders, soup, words, write_log
 from judges import SPEC, Judge, phases_in, segments, spelling, turns_in, verdict
-from support import rows, run_folders, soup, words, write_log
 
 
 def flags(project):

@@ -10,7 +10,7 @@ from inspect_scout import Transcript, transcripts_db
 
 from transect_site import load, transect
 
-from support import SHARED, needs_shared, rows, run_folders, soup, told, words
+from helpers import SHARED, needs_shared, rows, run_folders, soup, told, words
 
 UUID = "48b8e2c5-7f1e-4236-97a5-5796c6d40483"
 PNG = b"\x89PNG\r\n\x1a\n"

@@ -7,7 +7,7 @@ import pytest
 
 from transect_site import load, transect
 
-from support import Agent, cli, rows, run_folders, soup, told, words, write_log
+from helpers import Agent, cli, rows, run_folders, soup, told, words, write_log
 
 
 @pytest.fixture

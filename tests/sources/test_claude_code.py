@@ -11,7 +11,7 @@ from transect_site import transect
 from transect_site.sources.convert import to_run
 from transect_site.sources.discovery import open_log
 
-from support import SHARED, START, needs_shared, rows, write_lines
+from helpers import SHARED, START, needs_shared, rows, write_lines
 
 SESSION = "0a1b2c3d-0000-4000-8000-000000000000"
 PIXEL = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}

@@ -6,7 +6,7 @@ from inspect_ai.event import ModelEvent, SampleInitEvent, SentinelEvent
 from inspect_ai.log import ProvenanceData
 from inspect_ai.model import ModelFallback, ModelUsage
 
-from support import Agent, rows, run_folders, soup, told, usage, words
+from helpers import Agent, rows, run_folders, soup, told, usage, words
 
 
 def outputs(agent):

@@ -9,7 +9,7 @@ from inspect_ai.tool import ToolCall
 
 from transect_site import transect
 
-from support import Agent, rows, run_folders, soup, usage, words, write_log
+from helpers import Agent, rows, run_folders, soup, usage, words, write_log
 
 PLACE = ("lane", "lane_turn", "turn", "model_turn")
 

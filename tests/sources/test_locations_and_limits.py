@@ -7,9 +7,9 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from transect_site import TransectError, load, transect
-from transect_site.limits import Limit, OverLimitError
+from transect_site.support.limits import Limit, OverLimitError
 
-from support import Agent, cli, files_in, rows, snapshot, write_lines, write_log
+from helpers import Agent, cli, files_in, rows, snapshot, write_lines, write_log
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from support import broken_links, files_in, run_folders, told
+from helpers import broken_links, files_in, run_folders, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

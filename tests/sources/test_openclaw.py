@@ -4,7 +4,7 @@ import pytest
 
 from transect_site import transect
 
-from support import SHARED, needs_shared, rows, run_folders, soup, told, words, write_lines
+from helpers import SHARED, needs_shared, rows, run_folders, soup, told, words, write_lines
 
 T0 = 1_772_000_000_000
 MAIN = "agent:main:main"

@@ -9,7 +9,7 @@ import pytest
 
 from transect_site import TransectError, load, transect
 
-from support import REPOSITORY, rows, told
+from helpers import REPOSITORY, rows, told
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -12,7 +12,7 @@ from inspect_ai.util import collect
 
 from transect_site import transect
 
-from support import rows, usage
+from helpers import rows, usage
 
 
 def call(tool, text="", tokens=10, **arguments):

@@ -12,7 +12,7 @@ from inspect_scout.sources import claude_code
 
 from transect_site import Layer, load, transect
 
-from support import Agent, cli, rows, snapshot, write_lines, write_log
+from helpers import Agent, cli, rows, snapshot, write_lines, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:fetch_arrow_table")
 

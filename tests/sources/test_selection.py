@@ -5,7 +5,7 @@ import pytest
 
 from transect_site import TransectError, load, transect
 
-from support import START, Agent, cli, rows, soup, words, write_log
+from helpers import START, Agent, cli, rows, soup, words, write_log
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from transect_site import load, render
 from transect_site.store.disk import FORMAT
 
 from faults import exit_code, start
+from helpers import broken_links, cli, git, rows, run_folders, soup, words, write_log
 from judges import spelling
-from support import broken_links, cli, git, rows, run_folders, soup, words, write_log
 
 POINTS = int(os.environ.get("FAULT_POINTS", "1"))
 

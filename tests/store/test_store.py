@@ -6,7 +6,7 @@ import pytest
 
 from transect_site import TransectError, load, render
 
-from support import Agent, cli, rows, run_folders, snapshot, write_log
+from helpers import Agent, cli, rows, run_folders, snapshot, write_log
 
 TABLES = {
     *(

@@ -9,27 +9,27 @@ from typing import Any
 from inspect_scout import Scanner, TranscriptInfo
 
 from transect_site.analysis.jobs import Job
-from transect_site.analysis.scanning import Scanned, info_of, scan_runs
-from transect_site.frames.judged import JudgeCall
-from transect_site.frames.tables import Identity, Tables
 from transect_site.judging.estimate import Cost
 from transect_site.judging.judges import Judges
 from transect_site.judging.replies import Replies
 from transect_site.judging.rules import rule_matches
-from transect_site.names import digest
+from transect_site.measures.compactions import context_flush
+from transect_site.measures.interventions import human_intervention
+from transect_site.measures.lanes import token_timeline
+from transect_site.measures.overview import eval_setup
 from transect_site.problems import Code, Problem
 from transect_site.run import Run
-from transect_site.scanners.context_flush import context_flush
-from transect_site.scanners.eval_setup import eval_setup
-from transect_site.scanners.human_intervention import human_intervention
-from transect_site.scanners.judged import check_can_judge, costs, judged_scanners
-from transect_site.scanners.token_timeline import token_timeline
+from transect_site.scout.running import Scanned, info_of, scan_runs
+from transect_site.scout.scanners import check_can_judge, costs, judged_scanners
 from transect_site.settings import RULES, JudgeSettings
 from transect_site.spec import Spec
 from transect_site.spec.matches import RuleMatches
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry
-from transect_site.text import count
+from transect_site.support.names import digest
+from transect_site.support.text import count
+from transect_site.tables.judged import JudgeCall
+from transect_site.tables.run_tables import Identity, Tables
 
 _RUNS_AT_ONCE = 2
 _FAULTS = {

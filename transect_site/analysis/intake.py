@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from transect_site.files import sha256_of
 from transect_site.problems import Code, Problem
-from transect_site.progress import Progress
 from transect_site.project import Project
 from transect_site.sources.base import Log
 from transect_site.sources.discovery import find_files, open_log
 from transect_site.sources.remote import fetch, is_remote, without_secrets
 from transect_site.sources.selection import Found
 from transect_site.store.records import Entry, LeftOut, LogRecord, Reason, Source, SourcePart
-from transect_site.text import clip, well_formed
+from transect_site.support.files import sha256_of
+from transect_site.support.progress import Progress
+from transect_site.support.text import clip, well_formed
 
 
 class Intake:

@@ -5,8 +5,6 @@ from functools import cache
 from pathlib import Path
 
 from transect_site.analysis.intake import Intake
-from transect_site.files import sha256_of
-from transect_site.names import digest, family_slug
 from transect_site.problems import Code, Problem
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import Found
@@ -14,7 +12,9 @@ from transect_site.spec import Spec, load_spec
 from transect_site.spec.scramble import scrambled
 from transect_site.store.disk import Store
 from transect_site.store.records import Catalog, Entry, Source
-from transect_site.text import well_formed
+from transect_site.support.files import sha256_of
+from transect_site.support.names import digest, family_slug
+from transect_site.support.text import well_formed
 
 _PACKAGE = Path(__file__).parents[1]
 _CODE_BEHIND_NUMBERS = (

@@ -17,12 +17,10 @@ from transect_site.analysis.layering import Layering
 from transect_site.analysis.reading import read_runs, store_runs
 from transect_site.analysis.renewal import with_earlier_judgements, with_earlier_layers
 from transect_site.analysis.variants import with_analyses
-from transect_site.collector import rarely_collecting
 from transect_site.judging.clients import judging_job
 from transect_site.judging.estimate import Cost, summed
 from transect_site.judging.judges import connect
 from transect_site.problems import Code, Problem
-from transect_site.progress import Progress, silent
 from transect_site.project import Project
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import Found, select
@@ -30,8 +28,10 @@ from transect_site.spec.matches import unmatched_rules
 from transect_site.spec.scramble import leaks, unscrambled
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry
-from transect_site.text import count
-from transect_site.workers import Workers
+from transect_site.support.executors import Workers
+from transect_site.support.garbage_collection import rarely_collecting
+from transect_site.support.progress import Progress, silent
+from transect_site.support.text import count
 
 
 @dataclass

@@ -10,16 +10,16 @@ from inspect_scout import Transcript
 
 from transect_site.analysis.intake import Intake
 from transect_site.analysis.jobs import Job
-from transect_site.collector import not_collecting
-from transect_site.limits import Limit
-from transect_site.progress import Progress
 from transect_site.run import Run
 from transect_site.sources.base import Candidate, Log, Reader
 from transect_site.sources.convert import to_run
 from transect_site.sources.discovery import damaged
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
-from transect_site.workers import Workers
+from transect_site.support.executors import Workers
+from transect_site.support.garbage_collection import not_collecting
+from transect_site.support.limits import Limit
+from transect_site.support.progress import Progress
 
 _SHARES_OF_A_LOG = 40
 

@@ -7,15 +7,15 @@ onto the new numbers, and the others are set aside.
 from collections.abc import Iterator
 from typing import Any
 
-from transect_site.frames.judged import Decided, Phase
-from transect_site.frames.measures import phase_tokens
-from transect_site.frames.structural import Subagent
-from transect_site.frames.tables import Tables
-from transect_site.model import Model
-from transect_site.names import MAIN, digest
+from transect_site.measures.tokens import phase_tokens
 from transect_site.run import Run
 from transect_site.store.disk import Store
 from transect_site.store.records import JUDGED_SCANNERS, Analysis, Entry, LayerRef
+from transect_site.support.model import Model
+from transect_site.support.names import MAIN, digest
+from transect_site.tables.judged import Decided, Phase
+from transect_site.tables.measured import Subagent
+from transect_site.tables.run_tables import Tables
 
 _JUDGED_TABLES = (
     *("phase_turns", "phase_turn_votes", "turn_groups", "subagent_votes"),

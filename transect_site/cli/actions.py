@@ -11,7 +11,7 @@ from transect_site.cli import terminal
 from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
-from transect_site.text import count, listing
+from transect_site.support.text import count, listing
 
 if TYPE_CHECKING:
     from transect_site.analysis.pipeline import Summary
@@ -106,7 +106,7 @@ def _ask_to_spend() -> None:
 
 def write_content(project: Project) -> list[Problem]:
     """Show and return the parts that could not be made."""
-    from transect_site.publishing.build import update_content
+    from transect_site.site.build import update_content
 
     with terminal.progress() as progress:
         problems = update_content(project, progress)
@@ -116,7 +116,7 @@ def write_content(project: Project) -> list[Problem]:
 
 def build(project: Project, settings: SiteSettings, open_page: bool) -> Sequence[Problem]:
     """Show and return the parts that could not be made."""
-    from transect_site.publishing.build import build_site
+    from transect_site.site.build import build_site
 
     with terminal.progress() as progress:
         built = build_site(project, settings, progress)

@@ -23,8 +23,8 @@ def _store(project: "Project") -> "Store":
 
 def _build(project: "Project") -> Path:
     from transect_site.cli import terminal
-    from transect_site.publishing.build import build_site
     from transect_site.settings import SiteSettings
+    from transect_site.site.build import build_site
 
     with terminal.progress() as progress:
         return build_site(project, SiteSettings(), progress).folder
@@ -57,10 +57,11 @@ def validate(
     (from 0) and label. Add run where those are ambiguous, lane with no turn for a sub-agent's
     role, or layer for a layer's labels.
     """
-    from transect_site.assessing import keeping, references
     from transect_site.cli import printouts
-    from transect_site.pages.validation import reports_on
-    from transect_site.publishing.build import site_settings
+    from transect_site.pages.audit.validation import reports_on
+    from transect_site.reference_labels import keeping
+    from transect_site.reference_labels import matching as references
+    from transect_site.site.build import site_settings
     from transect_site.store.door import Door
 
     store = _store(project)
@@ -99,10 +100,10 @@ def compare(
     last is set against the analysis that the site shows, and otherwise that one against the latest
     that it replaced.
     """
-    from transect_site.assessing import comparisons
     from transect_site.cli import printouts
-    from transect_site.pages.comparison import Compared, family_comparisons
-    from transect_site.publishing.build import site_settings
+    from transect_site.pages.family.comparison import Compared, family_comparisons
+    from transect_site.site.build import site_settings
+    from transect_site.store import comparisons
     from transect_site.store.door import Door
 
     store = _store(project)

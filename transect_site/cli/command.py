@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from transect_site.collector import rarely_collecting, skip_last_collection
+from transect_site.support.garbage_collection import rarely_collecting, skip_last_collection
 
 _PROJECT = click.option(
     "--project",

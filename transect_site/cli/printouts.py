@@ -7,17 +7,17 @@ import click
 from rich.console import Console
 from rich.table import Column, Table
 
-from transect_site.assessing.keeping import Kept, describe
 from transect_site.cli import terminal
-from transect_site.pages.comparison import Compared
-from transect_site.pages.validation import SPLITS, Report
+from transect_site.pages.audit.validation import SPLITS, Report
+from transect_site.pages.family.comparison import Compared
 from transect_site.problems import Code, Problem
+from transect_site.reference_labels.keeping import Kept, describe
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import Estimate
 from transect_site.reliability.validity import Validity
 from transect_site.store.assessments import References
 from transect_site.store.disk import Store
-from transect_site.text import count, visible
+from transect_site.support.text import count, visible
 
 _MOST_ROWS_NAMED = 10
 

@@ -38,7 +38,7 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
     """Freeze the site as VERSION, in releases/."""
     from transect_site.cli import actions, terminal
     from transect_site.problems import Code, Problem
-    from transect_site.publishing import releases
+    from transect_site.releases import lifecycle as releases
 
     settings = actions.site_settings(given)
     with terminal.progress() as progress:
@@ -54,7 +54,7 @@ def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
     """The site must not go on showing what the release was made to hide."""
     from transect_site.cli import terminal
     from transect_site.problems import TransectError
-    from transect_site.publishing.build import build_site, site_settings
+    from transect_site.site.build import build_site, site_settings
 
     if not (given.given or site_settings(project).redact):
         return
@@ -70,7 +70,7 @@ def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
 def _warn_of_leaks(project: "Project") -> None:
     """Say it now, since the workflow deploys `releases/` without `publish` and its check."""
     from transect_site.cli import terminal
-    from transect_site.publishing import releases
+    from transect_site.releases import lifecycle as releases
 
     with terminal.progress() as progress:
         leaking = releases.leaking_versions(project, progress)
@@ -91,7 +91,8 @@ def withdraw(project: "Project", version: str, reason: str, remote: str, branch:
 
     A version that is not in releases/ is looked for on the published branch.
     """
-    from transect_site.publishing import gh_pages, releases
+    from transect_site.releases import gh_pages
+    from transect_site.releases import lifecycle as releases
 
     published = partial(gh_pages.copy_published, project, remote, branch)
     releases.withdraw(project, version, reason, published)
@@ -106,7 +107,7 @@ def withdraw(project: "Project", version: str, reason: str, remote: str, branch:
 def publish(project: "Project", remote: str, branch: str) -> None:
     """Push the releases to a branch, keeping those that are there."""
     from transect_site.cli import terminal
-    from transect_site.publishing import gh_pages
+    from transect_site.releases import gh_pages
 
     with terminal.progress() as progress:
         done = gh_pages.publish(project, remote, branch, progress)
@@ -128,7 +129,7 @@ def bundle(project: "Project", out: Path, unreleased: bool, replace: bool) -> No
     Where there is no release, it zips the site.
     """
     from transect_site.cli import terminal
-    from transect_site.publishing import releases
+    from transect_site.releases import lifecycle as releases
 
     _require_free(out, replace)
     with terminal.progress() as progress:
@@ -145,8 +146,8 @@ def verify(project: "Project", path: Path | None, logs: tuple[Path, ...]) -> Non
     PATH is by default the project's site/. Any LOGS are checked against the hashes of the logs that
     it was made from.
     """
-    from transect_site.publishing import manifest
-    from transect_site.text import count, visible
+    from transect_site.site import manifest
+    from transect_site.support.text import count, visible
 
     verdict = manifest.verify(path or project.root / "site", logs)
     for fault, name in verdict.faults:
@@ -200,8 +201,8 @@ def figure(project: "Project", run: str, out: Path, replace: bool, **wanted: Any
     RUN is the run's name in its address, or enough of it to tell it from the others. OUT is an
     .svg, .png or .pdf file.
     """
-    from transect_site.pages.figure import Wanted
-    from transect_site.publishing.figures import export_figure
+    from transect_site.pages.charts.figure import Wanted
+    from transect_site.site.figures import export_figure
 
     _require_free(out, replace)
     export_figure(project, run, out, Wanted(**wanted))

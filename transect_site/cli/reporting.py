@@ -88,7 +88,7 @@ def build(project: "Project", open_page: bool, strict: bool, **given: Any) -> No
 @options.open_page
 def serve(project: "Project", port: int, open_page: bool) -> None:
     """Preview the site, rebuilding it as pages change."""
-    from transect_site.publishing.build import serve_site
+    from transect_site.site.build import serve_site
 
     serve_site(project, port, open_page)
 

@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from transect_site.problems import Code, Problem
-from transect_site.text import count, visible
+from transect_site.support.text import count, visible
 
 if TYPE_CHECKING:
     from transect_site.judging.estimate import Cost

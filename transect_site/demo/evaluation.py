@@ -35,7 +35,7 @@ from transect_site.demo.material import BRIEF
 from transect_site.demo.script import Action, Step
 from transect_site.demo.story import Plot, story
 from transect_site.problems import Code, TransectError
-from transect_site.progress import Progress
+from transect_site.support.progress import Progress
 
 _PLOTS = {
     "team": (Plot(True, True, True), Plot(True, False, True), Plot(True, False, False)),

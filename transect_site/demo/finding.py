@@ -3,11 +3,11 @@
 from pathlib import Path
 from string import Template
 
-from transect_site.names import MAIN, digest, phase_reference
 from transect_site.pages.folder import Folder
 from transect_site.project import Project
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
+from transect_site.support.names import MAIN, digest, phase_reference
 
 _TURNS_AROUND = 12
 

@@ -24,7 +24,7 @@ from transect_site.judging.limits import output_allowance
 from transect_site.judging.replies import Reply
 from transect_site.judging.requests import Request
 from transect_site.settings import JudgeSettings
-from transect_site.text import well_formed
+from transect_site.support.text import well_formed
 
 _GIVE_UP_AFTER = 20
 """Failures of a model that has not answered once: its key or address is wrong."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from transect_site.frames.judged import Purpose
+from transect_site.tables.judged import Purpose
 
 LARGE_CALLS = 500
 LARGE_TOKENS = 2_000_000

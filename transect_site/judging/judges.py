@@ -12,15 +12,15 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import Model, get_model
 from pydantic import ValidationError
 
-from transect_site.frames.judged import CallStatus, JudgeCall, Purpose
 from transect_site.judging.clients import Client, History, job_histories, provider_error
 from transect_site.judging.limits import input_limit
 from transect_site.judging.replies import Replies, Reply
 from transect_site.judging.requests import R, Request
-from transect_site.names import digest
 from transect_site.problems import Code, TransectError
 from transect_site.settings import JudgeSettings, Member
-from transect_site.text import clip, natural_key, well_formed
+from transect_site.support.names import digest
+from transect_site.support.text import clip, natural_key, well_formed
+from transect_site.tables.judged import CallStatus, JudgeCall, Purpose
 
 T = TypeVar("T")
 

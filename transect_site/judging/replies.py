@@ -7,9 +7,9 @@ with a store.
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transect_site.files import write_atomically
-from transect_site.model import Model
-from transect_site.text import clip
+from transect_site.support.files import write_atomically
+from transect_site.support.model import Model
+from transect_site.support.text import clip
 
 _EMPTY = ("", "(no content)")
 """Inspect writes the second where Gemini sends no candidate."""

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo
 
-from transect_site.frames.judged import Purpose
-from transect_site.names import digest
 from transect_site.spec.vocabulary import Vocabulary
-from transect_site.text import well_formed
+from transect_site.support.names import digest
+from transect_site.support.text import well_formed
+from transect_site.tables.judged import Purpose
 
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T")

@@ -8,16 +8,16 @@ from itertools import starmap
 
 import regex
 
-from transect_site.judging.digests import tools_of
-from transect_site.names import MAIN
-from transect_site.patterns import UserPattern
+from transect_site.questions.digests import tools_of
 from transect_site.run import Run, ToolUse
 from transect_site.settings import RULES, RULES_ON_TEXT, RULES_ON_TOOLS
 from transect_site.spec import Rule, Spec
 from transect_site.spec.matches import RuleMatches
 from transect_site.spec.model import TextInFile
 from transect_site.spec.vocabulary import Vocabulary, vocabularies
-from transect_site.text import as_text, clip
+from transect_site.support.names import MAIN
+from transect_site.support.patterns import UserPattern
+from transect_site.support.text import as_text, clip
 
 ARGUMENT_CHARS = 2_000
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from transect_site.frames.judged import Decided, LabelSource, Review, Trigger
 from transect_site.judging.judges import Answer
 from transect_site.judging.requests import Verdict
 from transect_site.reliability.agreement import agreeing_pairs
 from transect_site.reliability.intervals import half_width
+from transect_site.tables.judged import Decided, LabelSource, Review, Trigger
 
 REVIEW_BELOW = 0.6
 CHANGE_FROM = 0.6

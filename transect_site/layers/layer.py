@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from transect_site.frames.tables import ROW_TYPES
 from transect_site.layers.blocks import Block, Rows
 from transect_site.layers.context import Context
-from transect_site.names import family_slug
 from transect_site.problems import Code, TransectError
 from transect_site.settings import SECTIONS
-from transect_site.text import in_words
+from transect_site.support.names import family_slug
+from transect_site.support.text import in_words
+from transect_site.tables.run_tables import ROW_TYPES
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,59}")
 _TAKEN = {

@@ -15,13 +15,13 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
+from transect_site.layers.evaluation import describe
 from transect_site.layers.layer import Layer
-from transect_site.layers.making import describe
-from transect_site.names import digest
 from transect_site.problems import Code, TransectError
 from transect_site.settings import BUNDLED_LAYERS, DEFAULT_LAYERS
 from transect_site.spec import Spec
-from transect_site.text import listing, well_formed
+from transect_site.support.names import digest
+from transect_site.support.text import listing, well_formed
 
 _BEFORE_AN_OPTION = re.compile(r",\s*(?=[\w-]+=)")
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from transect_site.frames.layered import Column, ColumnKind
-from transect_site.names import MAIN
 from transect_site.run import Run
-from transect_site.text import listing, well_formed
+from transect_site.support.names import MAIN
+from transect_site.support.text import listing, well_formed
+from transect_site.tables.layers import Column, ColumnKind
 
 Place = tuple[str, int | None]
 """A lane, and a turn in it or None for what follows its last."""

@@ -8,14 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transect_site.files import shipped
-from transect_site.names import digest
 from transect_site.pages.failures import Failures
-from transect_site.pages.family_page import failed_family_files, family_files
+from transect_site.pages.family.page import failed_family_files, family_files
 from transect_site.pages.folder import LEDGER, File, Folder
 from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.palette import family_palette
-from transect_site.pages.run_page import RUN_INDEX, failed_run_files, run_files, run_index_files
+from transect_site.pages.run.page import RUN_INDEX, failed_run_files, run_files, run_index_files
+from transect_site.pages.search.index import collection_files, site_index_files
 from transect_site.pages.templating import (
     CHART_LIBRARY,
     own_scripts,
@@ -24,12 +23,13 @@ from transect_site.pages.templating import (
     script,
 )
 from transect_site.problems import Code, Problem, TransectError
-from transect_site.progress import Progress
-from transect_site.search.index import collection_files, site_index_files
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Catalog, Entry
-from transect_site.workers import Workers
+from transect_site.support.executors import Workers
+from transect_site.support.files import shipped
+from transect_site.support.names import digest
+from transect_site.support.progress import Progress
 
 FAMILIES = "families"
 SITE_INDEX = f"{FAMILIES}/search.lib"
@@ -199,7 +199,10 @@ def _generator() -> str:
 def _write_chart_library(root: Path) -> list[Problem]:
     if (folder := Folder(root)).is_current(_key()):
         return []
-    from transect_site.pages.charts import chart_templates, vega_script  # Altair is slow to import.
+    from transect_site.pages.charts.templates import (  # Altair is slow to import.
+        chart_templates,
+        vega_script,
+    )
 
     problems = []
     try:

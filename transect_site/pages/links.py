@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
 
-from transect_site.names import MAIN, turn_address, turn_page
 from transect_site.run import Run
 from transect_site.store.records import Entry
+from transect_site.support.names import MAIN, turn_address, turn_page
 
 
 class Citation(NamedTuple):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import cycle
 
-from transect_site.frames.layered import LayerResult
-from transect_site.names import label_anchor
 from transect_site.spec import NONE_OF_THE_ABOVE
 from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.door import Door
+from transect_site.support.names import label_anchor
+from transect_site.tables.layers import LayerResult
 
 Palette = dict[str, dict[str, str]]
 """By surface or a layer's scale, then by label."""

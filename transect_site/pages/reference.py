@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from pydantic.fields import FieldInfo
 
-from transect_site.frames.projection import arrow_type, columns
-from transect_site.frames.tables import ROW_TYPES, Identity
+from transect_site.tables.arrow import arrow_type, columns
+from transect_site.tables.run_tables import ROW_TYPES, Identity
 
 _TYPE_NAMES = {"bool": "boolean", "int64": "integer", "double": "number", "string": "text"}
 

@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from transect_site.files import shipped
-from transect_site.names import phase_reference
 from transect_site.pages import numbers
-from transect_site.text import as_text, clip, count
+from transect_site.support.files import shipped
+from transect_site.support.names import phase_reference
+from transect_site.support.text import as_text, clip, count
 
 CHART_LIBRARY = "families/charts.lib"
 """No family's folder has a dot in its name."""

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from transect_site.frames.layered import LayerResult, TagGroup
-from transect_site.frames.tables import Tables
-from transect_site.pages.judgements import Judged, Judgements, LayerJudgements
+from transect_site.pages.audit.judgements import Judged, Judgements, LayerJudgements
 from transect_site.pages.links import Links
 from transect_site.pages.palette import Labels, Palette, family_palette, linked
 from transect_site.run import Run
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Analysis, Entry
+from transect_site.tables.layers import LayerResult, TagGroup
+from transect_site.tables.run_tables import Tables
 
 
 @dataclass(frozen=True)

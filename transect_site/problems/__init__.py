@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from transect_site.model import Model
 from transect_site.problems.codes import Code
-from transect_site.text import well_formed
+from transect_site.support.model import Model
+from transect_site.support.text import well_formed
 
 __all__ = ["Code", "Problem", "TransectError"]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from transect_site.frames.judged import Decided, Review
 from transect_site.reliability.agreement import Agreement, unit_agreement
 from transect_site.reliability.intervals import Mean, Rate
+from transect_site.tables.judged import Decided, Review
 
 LOW_CONFIDENCE_BAND = 0.66
 HIGH_CONFIDENCE_BAND = 0.80

@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from transect_site.frames.judged import Decided
 from transect_site.reliability.audit import confidence_band
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import Estimate, mean_by_sample
+from transect_site.tables.judged import Decided
 
 
 @dataclass(frozen=True, slots=True)

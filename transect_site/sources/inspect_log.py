@@ -28,13 +28,13 @@ from inspect_scout import Transcript
 from pydantic import Field, TypeAdapter
 from pydantic_core import from_json
 
-from transect_site.limits import Limit
-from transect_site.names import digest, run_slug
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import AS_LOGGED, EXTRAS, Candidate, Extras, Log, Reader
 from transect_site.sources.jsonl import read_bytes
 from transect_site.sources.scores import read_scores
-from transect_site.text import clip, count
+from transect_site.support.limits import Limit
+from transect_site.support.names import digest, run_slug
+from transect_site.support.text import clip, count
 
 FORMAT = "inspect"
 

@@ -8,7 +8,7 @@ from inspect_ai import scorer
 
 from transect_site.run import Score
 from transect_site.spec import Outcome
-from transect_site.text import as_text, well_formed
+from transect_site.support.text import as_text, well_formed
 
 # Inspect's `value_to_float` has the same table, but reads anything unknown as 0.
 _GRADES = {scorer.CORRECT: 1.0, scorer.PARTIAL: 0.5, scorer.INCORRECT: 0.0, scorer.NOANSWER: 0.0}

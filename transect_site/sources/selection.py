@@ -10,7 +10,7 @@ from transect_site.sources.base import Candidate, Log
 from transect_site.sources.scores import outcome
 from transect_site.spec import Outcome
 from transect_site.store.records import LeftOut, Reason
-from transect_site.text import listing, well_formed
+from transect_site.support.text import listing, well_formed
 
 
 @dataclass(frozen=True, eq=False)

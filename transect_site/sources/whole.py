@@ -8,9 +8,9 @@ from inspect_ai.event import Event, ModelEvent, ToolEvent, timeline_build
 from inspect_ai.log import EvalSample, resolve_sample_attachments
 from inspect_scout import Transcript
 
-from transect_site.names import MAIN
 from transect_site.run import Placed, Run
 from transect_site.sources.base import EXTRAS, Extras
+from transect_site.support.names import MAIN
 
 
 def whole_transcript(read: Transcript, timeline: bool) -> Transcript:

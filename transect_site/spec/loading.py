@@ -13,12 +13,12 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from transect_site.files import shipped
-from transect_site.limits import Limit, OverLimitError
-from transect_site.model import Model
 from transect_site.problems import Code, TransectError
 from transect_site.spec.model import Category, Outcome, Phase, Rule, Spec, TextInFile
-from transect_site.text import well_formed
+from transect_site.support.files import shipped
+from transect_site.support.limits import Limit, OverLimitError
+from transect_site.support.model import Model
+from transect_site.support.text import well_formed
 
 _SECTIONS: dict[object, type[Model]] = {
     "phases": Phase,

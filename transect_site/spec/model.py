@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from transect_site.model import Model
-from transect_site.names import digest
+from transect_site.support.model import Model
+from transect_site.support.names import digest
 
 NONE_OF_THE_ABOVE = "none_of_the_above"
 SCRAMBLED = "scrambled"

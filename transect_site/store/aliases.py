@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from transect_site import names
-from transect_site.model import Model
 from transect_site.store.records import Catalog
 from transect_site.store.redaction import Redactor
-from transect_site.text import visible
+from transect_site.support import names
+from transect_site.support.model import Model
+from transect_site.support.text import visible
 
 M = TypeVar("M", bound=Model)
 

@@ -1,7 +1,7 @@
 """What the store keeps for assessing labels: analyses to compare, and reference labels."""
 
-from transect_site.model import Model, Verbatim
 from transect_site.settings import JudgeSettings
+from transect_site.support.model import Model, Verbatim
 
 
 class Variant(Model):

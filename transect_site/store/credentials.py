@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from transect_site.patterns import UserPattern
+from transect_site.support.patterns import UserPattern
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,15 @@ from typing import TypeVar
 import zstandard
 from filelock import FileLock
 
-from transect_site.collector import not_collecting
-from transect_site.files import write_atomically
-from transect_site.frames.layered import LayerResult
-from transect_site.model import Model
 from transect_site.problems import Code, TransectError
 from transect_site.run import Run
 from transect_site.spec import Spec
 from transect_site.store.assessments import References
 from transect_site.store.records import Analysis, Catalog
+from transect_site.support.files import write_atomically
+from transect_site.support.garbage_collection import not_collecting
+from transect_site.support.model import Model
+from transect_site.tables.layers import LayerResult
 
 FORMAT = 1
 

@@ -7,8 +7,6 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import JsonValue
 
-from transect_site.frames.layered import LayerResult
-from transect_site.model import VERBATIM, Model
 from transect_site.run import Run
 from transect_site.settings import SiteSettings
 from transect_site.spec import Spec
@@ -17,7 +15,9 @@ from transect_site.store.assessments import References
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Catalog, Entry
 from transect_site.store.redaction import Redactor, inherited
-from transect_site.text import visible
+from transect_site.support.model import VERBATIM, Model
+from transect_site.support.text import visible
+from transect_site.tables.layers import LayerResult
 
 M = TypeVar("M", bound=Model)
 

@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from transect_site.frames.tables import Identity, Tables
-from transect_site.model import Model, Verbatim
 from transect_site.problems import Code, Problem
 from transect_site.run import Usage
 from transect_site.settings import JudgeSettings, Selection
 from transect_site.store.assessments import Comparison, Variant
-from transect_site.text import count, natural_key
+from transect_site.support.model import Model, Verbatim
+from transect_site.support.text import count, natural_key
+from transect_site.tables.run_tables import Identity, Tables
 
 Reason = Literal["sample", "epoch", "copy", "superseded"]
 

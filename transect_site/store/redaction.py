@@ -10,8 +10,8 @@ from typing import Self
 import regex
 from ahocorasick_rs import BytesAhoCorasick
 
-from transect_site.patterns import UserPattern
 from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
+from transect_site.support.patterns import UserPattern
 
 _MARK = "[REDACTED: {}]"
 _SHORTEST_REMEMBERED = 6

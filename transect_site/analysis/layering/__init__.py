@@ -11,12 +11,12 @@ from transect_site.analysis.layering.groups import Group, groups_of
 from transect_site.analysis.layering.results import Stored
 from transect_site.layers.loading import recipe
 from transect_site.problems import Code, Problem
-from transect_site.progress import Progress
 from transect_site.settings import BUNDLED_LAYERS, AnalysisSettings
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
-from transect_site.text import count
-from transect_site.workers import Workers
+from transect_site.support.executors import Workers
+from transect_site.support.progress import Progress
+from transect_site.support.text import count
 
 
 class Layering:

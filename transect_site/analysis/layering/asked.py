@@ -11,15 +11,15 @@ from transect_site.analysis.layering.groups import Group
 from transect_site.analysis.layering.results import Frames, Stored, Subject
 from transect_site.analysis.layering.scans import Findings, scan_layer
 from transect_site.analysis.reading import Shelf
-from transect_site.analysis.scanning import info_of
 from transect_site.judging.estimate import Cost
 from transect_site.judging.judges import connect
 from transect_site.judging.replies import Replies
+from transect_site.layers.evaluation import Made, describe
 from transect_site.layers.loading import Chosen
-from transect_site.layers.making import Made, describe
 from transect_site.problems import Code, TransectError
-from transect_site.scanners.bench import Bench
-from transect_site.scanners.cohort import cohort_of
+from transect_site.scout.cohort import cohort_of
+from transect_site.scout.context import Bench
+from transect_site.scout.running import info_of
 from transect_site.settings import AnalysisSettings
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry

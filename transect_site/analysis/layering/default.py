@@ -10,7 +10,7 @@ from transect_site.layers.loading import Chosen, chosen_layers
 from transect_site.spec import Spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
-from transect_site.workers import Workers
+from transect_site.support.executors import Workers
 
 _FROM_THE_RUN_ALONE = {"references", "shared_files"}
 

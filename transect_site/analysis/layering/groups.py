@@ -9,7 +9,7 @@ from transect_site.layers.loading import Chosen, Recipe, chosen_layers
 from transect_site.problems import Code, TransectError
 from transect_site.settings import BUNDLED_LAYERS, AnalysisSettings, JudgeSettings
 from transect_site.store.records import Entry
-from transect_site.text import listing
+from transect_site.support.text import listing
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ import pandas as pd
 
 from transect_site.analysis.batch import judging_problems
 from transect_site.analysis.layering.scans import Findings
-from transect_site.frames.projection import one_table, to_pandas
-from transect_site.frames.tables import ROW_TYPES, Identity, Tables
 from transect_site.layers.context import Context
+from transect_site.layers.evaluation import Made, describe, failed, make
 from transect_site.layers.loading import Chosen
-from transect_site.layers.making import Made, describe, failed, make
 from transect_site.problems import Code, Problem
 from transect_site.run import Run
 from transect_site.spec import Spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry, LayerRef
+from transect_site.tables.arrow import one_table, to_pandas
+from transect_site.tables.run_tables import ROW_TYPES, Identity, Tables
 
 
 class Frames(Mapping[str, pd.DataFrame]):

@@ -11,17 +11,17 @@ from typing import Any
 import pandas as pd
 from inspect_scout import Transcript, TranscriptContent, TranscriptInfo
 
-from transect_site.analysis.scanning import result_rows, run_scan
-from transect_site.frames.layered import JudgedItem, Judging
 from transect_site.judging.judges import in_order
 from transect_site.layers.layer import Layer
 from transect_site.layers.tables import as_frame, is_placed, places
 from transect_site.run import Placed, Run
-from transect_site.scanners.bench import BENCH, Bench
-from transect_site.scanners.cohort import ITEM, JUDGING
-from transect_site.scanners.loading import RunTranscript, wants_run_alone
+from transect_site.scout.cohort import ITEM, JUDGING
+from transect_site.scout.context import BENCH, Bench
+from transect_site.scout.running import result_rows, run_scan
+from transect_site.scout.transcripts import RunTranscript, wants_run_alone
 from transect_site.sources import whole
-from transect_site.text import clip
+from transect_site.support.text import clip
+from transect_site.tables.layers import JudgedItem, Judging
 
 _COLUMNS = (
     *("value", "value_type", "label", "answer", "explanation", "metadata", "scan_error"),

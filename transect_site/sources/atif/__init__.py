@@ -12,7 +12,6 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import NoReturn
 
-from transect_site.names import digest, run_slug
 from transect_site.sources.atif import job
 from transect_site.sources.atif.folder import Folder
 from transect_site.sources.atif.identity import name_and_origin, native_id, trial_name_and_origin
@@ -22,6 +21,7 @@ from transect_site.sources.atif.transcript import FORMAT, to_transcript
 from transect_site.sources.atif.trial import REWARD, Trial
 from transect_site.sources.base import Candidate, Log
 from transect_site.sources.jsonl import measure, read_json, version_of
+from transect_site.support.names import digest, run_slug
 
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF')
 _TRIAL_FIELDS = re.compile(rb'"task_name"\s*:\s*"[^"]*",\s*"trial_name"')

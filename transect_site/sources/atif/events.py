@@ -17,7 +17,6 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolCall, ToolCallError
 
-from transect_site.names import MAIN
 from transect_site.sources.atif.folder import Agent, Folder
 from transect_site.sources.atif.people import is_from_harness
 from transect_site.sources.atif.schema import Part, Result, Step
@@ -26,6 +25,7 @@ from transect_site.sources.atif.usage import Counting, context_of
 from transect_site.sources.base import NO_TIME
 from transect_site.sources.rebuilding import model_call, not_shown, unanswered
 from transect_site.sources.stop_reasons import stop_reason
+from transect_site.support.names import MAIN
 
 # How Terminus marked a compaction before ATIF had `context_management`.
 _SUMMARISED = "Performed context summarization"

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from transect_site.limits import Limit
 from transect_site.sources.atif.schema import Reference, Step, Trajectory, read_trajectory
 from transect_site.sources.jsonl import unpacked_size
+from transect_site.support.limits import Limit
 
 # A file is published as an image only if it starts like one, since images are not redacted.
 _IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}

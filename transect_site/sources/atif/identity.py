@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from transect_site.names import digest
 from transect_site.sources.atif.job import read_trial
 from transect_site.sources.atif.schema import Trajectory
 from transect_site.sources.atif.stages import read_stages
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.jsonl import version_of
-from transect_site.text import well_formed
+from transect_site.support.names import digest
+from transect_site.support.text import well_formed
 
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _OPENING_STEPS = 50

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from transect_site.limits import OverLimitError
 from transect_site.sources.atif.schema import Lenient, read_trajectory
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.jsonl import Record, read_json, version_of
+from transect_site.support.limits import OverLimitError
 
 RESULT, CONFIG, TRAJECTORY = "result.json", "config.json", "trajectory.json"
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from transect_site.limits import Limit
 from transect_site.sources.atif.folder import Folder
 from transect_site.sources.atif.job import TRAJECTORY, UNREADABLE, find
 from transect_site.sources.atif.schema import Step, Trajectory, read_trajectory
 from transect_site.sources.atif.trial import Trial
+from transect_site.support.limits import Limit
 
 
 @dataclass(frozen=True)

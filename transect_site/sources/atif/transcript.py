@@ -14,7 +14,7 @@ from transect_site.sources.atif.stages import Stage
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.base import Candidate, Extras
 from transect_site.sources.rebuilding import transcript
-from transect_site.text import count
+from transect_site.support.text import count
 
 FORMAT = "atif"
 

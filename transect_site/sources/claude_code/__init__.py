@@ -3,14 +3,14 @@
 from contextlib import nullcontext
 from pathlib import Path
 
-from transect_site.limits import Limit
-from transect_site.names import digest, run_slug
 from transect_site.sources.base import Candidate, Log
 from transect_site.sources.claude_code.files import Identity, is_log, read_opening, short_name
 from transect_site.sources.claude_code.folder import locate
 from transect_site.sources.claude_code.forks import Fork
 from transect_site.sources.claude_code.transcript import FORMAT, to_transcript
 from transect_site.sources.jsonl import Content, measure
+from transect_site.support.limits import Limit
+from transect_site.support.names import digest, run_slug
 
 
 def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from transect_site.limits import Limit
-from transect_site.names import MAIN
 from transect_site.sources.claude_code import repeats
 from transect_site.sources.claude_code.calls import Call, Calls
 from transect_site.sources.claude_code.lines import Line, get
 from transect_site.sources.claude_code.responses import ResponseKey, response_key
 from transect_site.sources.claude_code.rewinds import abandoned_lines
 from transect_site.sources.claude_code.threads import Thread
+from transect_site.support.limits import Limit
+from transect_site.support.names import MAIN
 
 
 @dataclass(eq=False)

@@ -22,7 +22,6 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolCall, ToolCallError
 
-from transect_site.names import MAIN
 from transect_site.sources.base import NO_TIME, REPORTED
 from transect_site.sources.claude_code import people
 from transect_site.sources.claude_code.agents import Agent
@@ -34,6 +33,7 @@ from transect_site.sources.claude_code.reports import report_on
 from transect_site.sources.claude_code.requests import SideRequest, requests_of
 from transect_site.sources.claude_code.responses import Response
 from transect_site.sources.rebuilding import Timed, model_call, token_count, unanswered
+from transect_site.support.names import MAIN
 
 
 class Stream:

@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from transect_site.names import digest
 from transect_site.sources.claude_code.lines import Line, get, read_lines
 from transect_site.sources.jsonl import Record, read_records, require_records
+from transect_site.support.names import digest
 
 _KEYS = re.compile(rb'"(sessionId|parentUuid|leafUuid|isSnapshotUpdate)"\s*:')
 _MARKS = {

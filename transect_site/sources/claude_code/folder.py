@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from transect_site.limits import OverLimitError
 from transect_site.sources.claude_code import forks
 from transect_site.sources.claude_code.files import (
     Identity,
@@ -22,6 +21,7 @@ from transect_site.sources.claude_code.files import (
 from transect_site.sources.claude_code.forks import Fork
 from transect_site.sources.claude_code.lines import read_lines
 from transect_site.sources.jsonl import open_unpacked, unpacked_size, version_of
+from transect_site.support.limits import OverLimitError
 
 _FOLDERS = ("subagents", "tool-results", "workflows")
 _LOG_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?\Z")

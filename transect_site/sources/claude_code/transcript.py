@@ -17,7 +17,7 @@ from transect_site.sources.claude_code.requests import has_final_usage
 from transect_site.sources.claude_code.responses import group_responses
 from transect_site.sources.claude_code.threads import read_threads
 from transect_site.sources.rebuilding import in_time_order, transcript, usual_model
-from transect_site.text import count, listing
+from transect_site.support.text import count, listing
 
 FORMAT = "claude-code"
 

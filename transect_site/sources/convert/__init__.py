@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from inspect_ai.event import ModelEvent
 from inspect_scout import Transcript
 
-from transect_site.names import MAIN
 from transect_site.problems import Code, Problem
 from transect_site.run import Call, Compaction, Intervention, LooseTool, Message, Run
 from transect_site.sources.base import EXTRAS, Extras
@@ -18,7 +17,8 @@ from transect_site.sources.convert.lanes import lanes_of
 from transect_site.sources.convert.scopes import recorded
 from transect_site.sources.convert.walk import Walk
 from transect_site.sources.scores import read_score
-from transect_site.text import count
+from transect_site.support.names import MAIN
+from transect_site.support.text import count
 
 
 def to_run(transcript: Transcript) -> Run:

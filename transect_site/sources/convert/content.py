@@ -16,9 +16,9 @@ from inspect_ai.model import (
     ContentToolUse,
 )
 
-from transect_site.limits import Limit, OverLimitError
 from transect_site.run import Image, ToolUse
-from transect_site.text import well_formed
+from transect_site.support.limits import Limit, OverLimitError
+from transect_site.support.text import well_formed
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
 _DATA_URI = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([A-Za-z0-9+/]+={0,2})")

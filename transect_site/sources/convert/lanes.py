@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from transect_site.names import MAIN
 from transect_site.run import Lane
 from transect_site.sources.base import REPORTED
 from transect_site.sources.convert.layout import Subagent
 from transect_site.sources.convert.walk import Walk
+from transect_site.support.names import MAIN
 
 _TASK_ARGUMENTS = ("input", "task", "prompt", "instructions")
 

@@ -6,9 +6,9 @@ from functools import cache
 
 from inspect_ai.event import CompactionEvent, ModelEvent, ToolEvent
 
-from transect_site.names import MAIN, lane_slug
 from transect_site.run import CallKind
 from transect_site.sources.convert.scopes import Scope, Tree
+from transect_site.support.names import MAIN, lane_slug
 
 _SCORING = {"scorer", "scorers"}
 # The spans of `@subtask`, `fork()` and `collect()`.

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from transect_site.names import MAIN
 from transect_site.run import Placed
 from transect_site.sources.convert.scopes import recorded
 from transect_site.sources.convert.state import Position
-from transect_site.text import well_formed
+from transect_site.support.names import MAIN
+from transect_site.support.text import well_formed
 
 P = TypeVar("P", bound=Placed)
 

@@ -8,12 +8,12 @@ from inspect_ai.event import ModelEvent, SampleInitEvent
 from inspect_ai.model import ChatMessage
 from inspect_scout import Transcript
 
-from transect_site.names import MAIN
 from transect_site.run import Intervention, Message
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import head, tail
 from transect_site.sources.convert.ledger import Ledger
 from transect_site.sources.convert.state import LaneState, Position
+from transect_site.support.names import MAIN
 
 _MEMORY_WARNING = "Context compaction approaching."
 

@@ -14,7 +14,7 @@ from inspect_ai.event import (
 
 from transect_site.run import Channel
 from transect_site.sources.convert.content import ContentReader
-from transect_site.text import as_text
+from transect_site.support.text import as_text
 
 STOPPED = "The operator stopped the run."
 

@@ -3,7 +3,6 @@
 from inspect_ai.event import CompactionEvent, Event, ModelEvent, ToolEvent
 from inspect_scout import Transcript
 
-from transect_site.names import MAIN
 from transect_site.run import Compaction, Intervention
 from transect_site.sources.convert.calls import Calls
 from transect_site.sources.convert.content import ContentReader
@@ -14,6 +13,7 @@ from transect_site.sources.convert.messages import Messages
 from transect_site.sources.convert.people import STOPPED, People
 from transect_site.sources.convert.scopes import Scope, Tree
 from transect_site.sources.convert.state import LaneState, Position
+from transect_site.support.names import MAIN
 
 
 class Walk:

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from inspect_scout import Transcript
 
-from transect_site.limits import Limit
-from transect_site.names import digest, run_slug
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import Candidate, Log
 from transect_site.sources.jsonl import require_records
@@ -17,6 +15,8 @@ from transect_site.sources.openclaw.pieces import Piece, earlier_pieces, in_orde
 from transect_site.sources.openclaw.records import RECORD_TYPES
 from transect_site.sources.openclaw.telemetry import read_telemetry
 from transect_site.sources.openclaw.transcript import FORMAT, to_transcript
+from transect_site.support.limits import Limit
+from transect_site.support.names import digest, run_slug
 
 _RECORD = re.compile(rf'"type"\s*:\s*"({"|".join(map(re.escape, RECORD_TYPES))})"'.encode())
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from transect_site.names import MAIN
 from transect_site.sources.openclaw.content import child_session
 from transect_site.sources.openclaw.identity import RESPONSE, Key
 from transect_site.sources.openclaw.session_keys import is_conversation, is_delegated
 from transect_site.sources.openclaw.telemetry import Entry, Session, Telemetry, ToolLine
+from transect_site.support.names import MAIN
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolCallError
 
-from transect_site.names import MAIN
 from transect_site.sources.base import NO_TIME
 from transect_site.sources.jsonl import Record
 from transect_site.sources.openclaw.agents import Agent
@@ -36,6 +35,7 @@ from transect_site.sources.openclaw.records import time_of
 from transect_site.sources.openclaw.telemetry import Entry, ToolLine
 from transect_site.sources.rebuilding import Timed, model_call, tool_arguments, unanswered
 from transect_site.sources.stop_reasons import stop_reason
+from transect_site.support.names import MAIN
 
 
 class Stream:

@@ -13,9 +13,9 @@ from gzip import BadGzipFile
 from itertools import islice
 from pathlib import Path
 
-from transect_site.names import digest
 from transect_site.sources.jsonl import measure, read_records, version_of
 from transect_site.sources.openclaw.records import RECORD_TYPES, time_of
+from transect_site.support.names import digest
 
 _SUFFIX = re.compile(r"(?:\.([0-9]+))?(?:\.gz)?\Z")
 _OPENING_RECORDS = 50

@@ -11,7 +11,7 @@ from transect_site.sources.jsonl import Record
 from transect_site.sources.openclaw.content import is_receipt, text_of
 from transect_site.sources.openclaw.identity import Key, keys_of
 from transect_site.sources.openclaw.records import records_of, time_of
-from transect_site.text import well_formed
+from transect_site.support.text import well_formed
 
 _DEFAULT_SESSION = "agent:main:main"
 _START: Record = {}

@@ -6,7 +6,6 @@ from typing import Any
 from inspect_ai.event import SpanBeginEvent, ToolEvent
 from inspect_scout import Transcript
 
-from transect_site.names import MAIN
 from transect_site.problems import Code, Problem
 from transect_site.sources.base import NO_TIME, Candidate, Extras
 from transect_site.sources.openclaw.agents import Agent, agents_of
@@ -14,7 +13,8 @@ from transect_site.sources.openclaw.events import Stream
 from transect_site.sources.openclaw.session_keys import is_delegated, session_kind
 from transect_site.sources.openclaw.telemetry import Session, Telemetry
 from transect_site.sources.rebuilding import Timed, in_time_order, transcript, usual_model
-from transect_site.text import count, listing
+from transect_site.support.names import MAIN
+from transect_site.support.text import count, listing
 
 FORMAT = "openclaw"
 

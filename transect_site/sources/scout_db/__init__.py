@@ -13,11 +13,11 @@ import pyarrow as pa
 from inspect_scout import Transcript
 from pyarrow.parquet import ParquetFile, read_schema
 
-from transect_site.limits import Limit
-from transect_site.names import digest, run_slug
 from transect_site.sources.base import Candidate, Log, Reader
 from transect_site.sources.jsonl import Record
 from transect_site.sources.scout_db.rows import FORMAT, native_id, scores_of, to_transcript
+from transect_site.support.limits import Limit
+from transect_site.support.names import digest, run_slug
 
 _PARQUET = b"PAR1"
 _SCAN_FILES = ("_scan.json", "_summary.json", "_errors.jsonl")

@@ -1,1 +1,0 @@
-"""Taking in what labels are assessed against: reference labels, and other analyses."""

@@ -1,0 +1,103 @@
+"""Running one layer's functions on one run."""
+
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from transect_site.layers.blocks import Block, Table
+from transect_site.layers.context import Context
+from transect_site.layers.layer import Layer, is_name
+from transect_site.layers.recording import Freezer
+from transect_site.layers.tables import MistakeError, as_frame, column
+from transect_site.problems import Code, Problem, TransectError
+from transect_site.support.text import clip, well_formed
+from transect_site.tables.layers import Judging, LayerResult, StoredTable
+
+_PACKAGE = Path(__file__).parents[1]
+_KEPT_FOR_JUDGING = ("votes", "verifier_reviews", "judge_calls", "label_definitions")
+
+
+@dataclass(frozen=True)
+class Made:
+    result: LayerResult
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    is_mistake: bool = False
+    """Whether it failed in a way that does not depend on the run."""
+
+
+def failed(layer: Layer, cause: str, is_mistake: bool = False) -> Made:
+    result = LayerResult(name=layer.name, title=layer.heading, error=well_formed(cause))
+    return Made(result, is_mistake=is_mistake)
+
+
+def make(layer: Layer, context: Context, judging: Judging | None) -> Made:
+    try:
+        return _make(layer, context, judging)
+    except Exception as error:  # It costs this run this layer, and nothing else.
+        return failed(layer, describe(error), isinstance(error, MistakeError))
+
+
+def describe(error: BaseException) -> str:
+    """Say what went wrong, and at which line of the layer's own code."""
+    if isinstance(error, TransectError):
+        return error.problem.detail
+    if isinstance(error, MistakeError):
+        return str(error)
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg}, at line {error.lineno}."
+    theirs = [
+        f", at {Path(frame.filename).name}, line {frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(_PACKAGE)
+        and not {"site-packages", "dist-packages"} & set(Path(frame.filename).parts)
+        and Path(frame.filename).is_absolute()
+    ]
+    return f"{type(error).__name__}: {clip(str(error), 400).rstrip('.')}{''.join(theirs[-1:])}."
+
+
+def _make(layer: Layer, context: Context, judging: Judging | None) -> Made:
+    context.tables = _tables(layer, context)
+    if layer.audit and judging is None and len(context.results):
+        raise MistakeError("`audit` needs the results of a cohort_llm_scanner.")
+    freezer = Freezer(layer, context)
+    if judging:
+        freezer.labels[layer.name] = dict.fromkeys(row.label for row in judging.definitions)
+    section = layer.section(context) if callable(layer.section) else layer.section
+    if section is None:
+        section = [] if callable(layer.section) else [Table()]
+    blocks = [section] if isinstance(section, Block) else section
+    shared = isinstance(layer.frame, pd.DataFrame) and "transcript_id" not in layer.frame
+    if shared and {"run", "sample_id"} & set(context.frame.columns):
+        context.warnings.append("Its table has no `transcript_id`, so every run shows all of it.")
+    result = LayerResult(
+        name=layer.name,
+        title=layer.heading,
+        tables=tuple(
+            StoredTable(
+                name=f"{layer.name}.{name}" if number else layer.name,
+                columns=tuple(column(frame, heading) for heading in frame.columns),
+                shared=shared,
+            )
+            for number, (name, frame) in enumerate(context.tables.items())
+        ),
+        blocks=tuple(frozen for block in blocks for frozen in freezer.block(block)),
+        tags=tuple(freezer.tags(*group) for group in layer.tag_groups.items()),
+        judging=judging,
+        audited=layer.audit,
+        problems=tuple(Problem.of(Code.LAYER_WARNING, layer.name, w) for w in context.warnings),
+    )
+    return Made(result, {scale: tuple(known) for scale, known in freezer.labels.items() if known})
+
+
+def _tables(layer: Layer, context: Context) -> dict[str, pd.DataFrame]:
+    if layer.frame is None:
+        return {layer.name: context.results} if layer.scanner else {}
+    given = layer.frame(context) if callable(layer.frame) else layer.frame
+    tables = given if isinstance(given, Mapping) else {layer.name: given}
+    for name in tables:
+        if not is_name(name) or name in _KEPT_FOR_JUDGING:
+            raise MistakeError(f"A table cannot be named {name!r}.")
+    return {name: as_frame(rows, context.transcript_id) for name, rows in tables.items()}

@@ -1,0 +1,1 @@
+"""Plain functions from a `Run` to rows."""

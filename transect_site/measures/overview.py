@@ -1,0 +1,69 @@
+"""The conditions that a run had, its outcome and its size."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+
+from inspect_scout import Result, Scanner, Transcript, scanner
+
+from transect_site.measures.lanes import work
+from transect_site.measures.tokens import measured
+from transect_site.run import Call, Run
+from transect_site.scout.transcripts import as_result, run_of, whole_run
+from transect_site.sources.scores import outcome
+from transect_site.spec import Outcome
+from transect_site.support.names import MAIN
+from transect_site.tables.measured import TranscriptInfo
+from transect_site.tables.run_tables import Tables
+
+_AS_THEY_ARE = {
+    *("format", "task", "model", "agent", "error", "limit", "invalidated"),
+    *("started", "seconds", "system_prompt", "task_prompt"),
+}
+
+
+@scanner(loader=whole_run())
+def eval_setup(rule: Outcome | None = None) -> Scanner[Transcript]:
+    """Record prompts, settings and totals, and decide the outcome by `rule` if there is one."""
+
+    async def scan(transcript: Transcript) -> Result:
+        return as_result(Tables(transcript_info=(_info(run_of(transcript), rule),)))
+
+    return scan
+
+
+def _info(run: Run, rule: Outcome | None) -> TranscriptInfo:
+    score, success = outcome(run.scores, rule)
+    measures = [measures for call, measures in measured(run) if call.kind == "agent"]
+    own_turns = len(run.lane_turns[MAIN])
+    loop = max(_repeats(run), key=len, default=[])
+    return TranscriptInfo(
+        longest_loop=len(loop),
+        loop_lane=loop[0].lane if loop else None,
+        loop_turn=loop[0].lane_turn if loop else None,
+        scorer=score.scorer if score else None,
+        score=score.text if score else None,
+        score_value=score.number if score else None,
+        success=None if run.invalidated else success,
+        outcome_rule=(
+            f"{rule.scorer} is at least {rule.threshold:g}"
+            if rule
+            else "the first score is above 0"
+        ),
+        turns=own_turns,
+        subagent_turns=len(run.turns) - own_turns,
+        turns_without_usage=sum(turn.context is None for turn in measures),
+        subagents=len(run.subagents),
+        compactions=len(run.compactions),
+        interventions=len(run.interventions),
+        setup=json.dumps(run.setup, ensure_ascii=False),
+        **run.model_dump(include=_AS_THEY_ARE),
+        **work(run.turns, measures, run.loose_tools, run.lanes).model_dump(),
+    )
+
+
+def _repeats(run: Run) -> Iterator[list[Call]]:
+    for turns in run.lane_turns.values():
+        for calls, alike in groupby(turns, lambda t: [(u.name, u.arguments) for u in t.tools]):
+            if calls:
+                yield list(alike)

@@ -1,0 +1,79 @@
+"""The paper's four token measures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from transect_site.run import Call, Run
+from transect_site.support.names import MAIN
+from transect_site.tables.measured import MEASURES, Measures
+
+
+def measured(run: Run) -> Iterator[tuple[Call, Measures]]:
+    """Measure each call against the last turn of its session that has usable counts."""
+    contexts: dict[tuple[str, str], int] = defaultdict(int)
+    kept_contexts: dict[tuple[str, str], int] = defaultdict(int)
+    for call in run.calls:
+        session = call.lane, call.session
+        if call.kind == "agent" and not call.abandoned:
+            # A rewind takes the context back to the last turn that was kept.
+            contexts[session] = kept_contexts[session]
+        # A scorer or a helper starts from an empty context of its own.
+        shares_context = call.kind not in ("scorer", "utility")
+        measures = _measure(call, contexts[session] if shares_context else 0)
+        if call.kind == "agent" and measures.context is not None:
+            contexts[session] = measures.context
+            if not call.abandoned:
+                kept_contexts[session] = measures.context
+        yield call, measures
+
+
+def _measure(call: Call, previous_context: int) -> Measures:
+    usage = call.usage
+    output = usage.output_tokens or 0
+    if call.reasoning_outside_output:
+        output += usage.reasoning_tokens or 0
+    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    if usage.input_tokens is None or not any((usage.input_tokens, output, read, written)):
+        return Measures()
+    given = usage.input_tokens - (read if call.cache_in_input else 0)
+    sent = given + written + read
+    # Tools on the provider's servers make several requests, which `usage` sums. Inspect states
+    # the size by adding up `usage` where it knows no better, which would count such a cache twice.
+    context = sent if call.cache_in_input else call.context_tokens or sent
+    return Measures(
+        context=context,
+        new_work=given + output + min(written, max(context - previous_context, 0)),
+        billable=given + output + written,
+        turn_total=sent + output,
+    )
+
+
+def phase_tokens(run: Run) -> Callable[[int, int], dict[str, int | None]]:
+    """Make a function from a phase's first and last turn to its two columns of tokens."""
+    lanes: dict[str, list[int | None]] = defaultdict(list)
+    for call, measures in measured(run):
+        if call.kind == "agent":
+            lanes[call.lane].append(measures.new_work)
+    delegated: dict[int | None, list[int | None]] = defaultdict(list)
+    for lane in run.subagents:
+        delegated[lane.spawn_turn].append(total(lanes[lane.id]))
+
+    def tokens(first: int, last: int) -> dict[str, int | None]:
+        launched = [spent for turn in range(first, last + 1) for spent in delegated[turn]]
+        return {
+            "new_work_tokens": total(lanes[MAIN][first : last + 1]),
+            "delegated_new_work_tokens": total(launched) if launched else 0,
+        }
+
+    return tokens
+
+
+def total(values: Iterable[int | None]) -> int | None:
+    """Sum what was recorded. If nothing was, the sum is missing, not 0."""
+    recorded = [value for value in values if value is not None]
+    return sum(recorded) if recorded else None
+
+
+def totals(rows: Iterable[Measures]) -> Measures:
+    rows = list(rows)
+    return Measures(**{name: total(getattr(row, name) for row in rows) for name in MEASURES})

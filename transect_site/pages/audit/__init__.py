@@ -1,0 +1,1 @@
+"""How judges' answers are explained, audited and validated on pages."""

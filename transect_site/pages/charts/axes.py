@@ -1,0 +1,143 @@
+"""The timeline's three axes: where a turn, an event or a sub-agent lies on each."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from datetime import datetime
+
+from transect_site.run import Call, Lane, Placed, Run
+from transect_site.support.names import MAIN
+
+Extent = tuple[float, float]
+
+_CLOCK_UNITS = (("Days", 86_400), ("Hours", 3_600), ("Minutes", 60), ("Seconds", 1))
+
+
+class Axis(ABC):
+    id: str
+    name: str
+    title: str
+    domain: Extent
+    whole_numbers = True
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def turn(self, turn: Call) -> Extent: ...
+
+    @abstractmethod
+    def event(self, event: Placed) -> float:
+        """Where something that came before a turn, or after the last, lies."""
+
+    @abstractmethod
+    def lane(self, lane: Lane) -> Extent: ...
+
+    def stops(self) -> list[Call]:
+        """The turns that the cursor stops at, from left to right."""
+        return sorted(self.run.turns, key=self.turn)
+
+    def stretch(self, lane: str, first: int, last: int) -> Extent:
+        """From the start of one of a lane's turns until the turn after another takes over."""
+        turns = self.run.lane_turns[lane]
+        start, end = self.turn(turns[first])[0], self.turn(turns[last])[1]
+        if last + 1 < len(turns):
+            return start, max(start, self.turn(turns[last + 1])[0])
+        return start, end
+
+
+def _slot(number: int | None) -> Extent:
+    """A turn fills the unit around its number."""
+    return (number or 0) - 0.5, (number or 0) + 0.5
+
+
+class OrchestratorTurns(Axis):
+    id, name, title = "turn", "Orchestrator turns", "Orchestrator turn"
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.domain = -0.5, max(len(run.lane_turns[MAIN]), 1) - 0.5
+
+    def turn(self, turn: Call) -> Extent:
+        return _slot(turn.turn)
+
+    def event(self, event: Placed) -> float:
+        if event.lane != MAIN:
+            return event.turn or 0
+        return self.domain[1] if event.turn is None else _slot(event.turn)[0]
+
+    def lane(self, lane: Lane) -> Extent:
+        start = lane.spawn_turn if lane.depth == 1 else self._latest_at_start(lane)
+        return _slot(start)[0], _slot(max(lane.end_turn or 0, start or 0))[1]
+
+    def _latest_at_start(self, lane: Lane) -> int | None:
+        spawn = lane.spawn_model_turn
+        return None if spawn is None else self.run.turns[spawn].turn
+
+    def stops(self) -> list[Call]:
+        return self.run.lane_turns[MAIN]
+
+
+class AllTurns(Axis):
+    id, name, title = "model_turn", "All turns", "Turn, over all lanes"
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.domain = -0.5, max(len(run.turns), 1) - 0.5
+
+    def turn(self, turn: Call) -> Extent:
+        return _slot(turn.model_turn)
+
+    def event(self, event: Placed) -> float:
+        return _slot(bisect_left(self.run.turns, event.order, key=lambda turn: turn.order))[0]
+
+    def lane(self, lane: Lane) -> Extent:
+        turns = self.run.lane_turns[lane.id]
+        first = turns[0].model_turn if turns else lane.spawn_model_turn
+        return _slot(first)[0], _slot(max(lane.end_model_turn or 0, first or 0))[1]
+
+
+class Clock(Axis):
+    id, name = "clock", "Clock"
+    whole_numbers = False
+
+    def __init__(self, run: Run, start: datetime, end: datetime) -> None:
+        super().__init__(run)
+        self._start = start
+        elapsed = (end - start).total_seconds()
+        unit, self._seconds = next(
+            (u for u in _CLOCK_UNITS if elapsed >= 3 * u[1]), _CLOCK_UNITS[-1]
+        )
+        self.title = f"{unit} since the start"
+        self.domain = 0, self._at(end)
+
+    def _at(self, time: datetime | None) -> float:
+        return round(((time or self._start) - self._start).total_seconds() / self._seconds, 7)
+
+    def turn(self, turn: Call) -> Extent:
+        return self._at(turn.time), self._at(turn.ended or turn.time)
+
+    def event(self, event: Placed) -> float:
+        if event.time is not None:
+            return self._at(event.time)
+        # With no time of its own, it lies where the last thing before it that has one does.
+        before = bisect_left(self.run.turns, event.order, key=lambda turn: turn.order)
+        return self.turn(self.run.turns[before - 1])[1] if before else 0
+
+    def lane(self, lane: Lane) -> Extent:
+        spawn = self.run.turns[lane.spawn_model_turn or 0]
+        start = lane.started or spawn.time
+        return self._at(start), self._at(lane.ended or start)
+
+
+def axes_of(run: Run) -> list[Axis]:
+    """The axes that say something about this run, the one to open on first."""
+    axes: list[Axis] = [OrchestratorTurns(run)]
+    if len(run.turns) > len(run.lane_turns[MAIN]):
+        opens_on_all = run.peers or not run.lane_turns[MAIN]
+        axes.insert(0 if opens_on_all else 1, AllTurns(run))
+    if run.timed:
+        ends = (run.started, run.lanes[0].ended, *(act.time for act in run.interventions))
+        # The turns count too, or a log that gives the run no end would have an axis of no length.
+        times = [time for time in (*ends, *(turn.time for turn in run.turns)) if time]
+        axes.append(Clock(run, min(times), max(times)))
+    return axes

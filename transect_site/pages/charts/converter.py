@@ -1,0 +1,32 @@
+"""Calling vl-convert in a process of its own, because it aborts where it cannot reserve memory.
+
+To draw, it starts V8, which reserves 64 GB of address space however little it will use. No setting
+changes that, and shared clusters often allow less.
+"""
+
+import json
+import subprocess
+import sys
+
+from transect_site.problems import Code, TransectError
+from transect_site.support.text import clip
+
+_CHILD = (
+    "import json, sys, vl_convert;"
+    "result = getattr(vl_convert, sys.argv[1])(**json.load(sys.stdin));"
+    "sys.stdout.buffer.write(result.encode() if isinstance(result, str) else result)"
+)
+
+
+def convert(function: str, place: str, **arguments: object) -> bytes:
+    """Return what a function of `vl_convert` returns. `place` names it in a problem."""
+    # With -P, a json.py in the user's folder cannot stand in for the library.
+    command = [sys.executable, "-P", "-c", _CHILD, function]
+    child = subprocess.run(command, input=json.dumps(arguments).encode(), capture_output=True)
+    if child.returncode == 0:
+        return child.stdout
+    lines = child.stderr.decode(errors="replace").splitlines()
+    # V8 starts its own message with a #, and Python ends a traceback with the exception.
+    said = [line.lstrip("# ") for line in lines if line.startswith("# ")] or lines[-1:]
+    cause = clip(" ".join(said), 200).rstrip(".") or f"exit code {child.returncode}"
+    raise TransectError(Code.CHARTS_UNAVAILABLE, place, f"vl-convert stopped: {cause}.")

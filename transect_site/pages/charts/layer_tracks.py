@@ -1,0 +1,134 @@
+"""The lanes that layers add to the timeline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+from transect_site.pages.charts.axes import Axis, Extent
+from transect_site.pages.charts.judged_tracks import UNLABELLED, key_of, strip_mark
+from transect_site.pages.charts.tracks import Bar, Key, Mark, Track, pack
+from transect_site.pages.palette import Labels
+from transect_site.support.names import turn_name, turn_target
+from transect_site.support.text import clip
+from transect_site.tables.layers import LaneBlock, LayerResult, Point
+
+_COLOUR = "var(--ts-layer)"
+_TEXT_LENGTH = 140
+
+
+def layer_tracks(results: Sequence[LayerResult], palette: Mapping[str, Labels]) -> Iterator[Track]:
+    """Bands come first, to lie beside that of the phases."""
+    blocks = [
+        (f"layer-{result.name}-{number}", block)
+        for result in results
+        for number, block in enumerate(result.blocks)
+        if isinstance(block, LaneBlock)
+    ]
+    for name, block in sorted(blocks, key=lambda pair: pair[1].kind not in ("band", "strip")):
+        if block.kind in ("values", "total"):
+            keys = [Key(block.title, _COLOUR)]
+            yield Track(name, block.kind, block.title, partial(_bars, block), keys, legend=False)
+        elif block.kind == "strip":
+            yield Track(name, "strip", block.title, partial(_strip, block), legend=False)
+        else:
+            lane = _Labelled(block, palette.get(block.scale))
+            rows = {"band": lane.band, "spans": lane.spans, "marks": lane.marks}[block.kind]
+            kind = "points" if block.kind == "marks" else block.kind
+            yield Track(name, kind, block.title, rows, lane.legend)
+
+
+def _target(point: Point) -> str:
+    return turn_target(point.lane, point.lane_turn)
+
+
+def _extent(axis: Axis, point: Point) -> Extent:
+    turns = axis.run.lane_turns[point.lane]
+    if point.lane_turn is not None:
+        return axis.turn(turns[point.lane_turn])
+    end = axis.turn(turns[-1])[1] if turns else axis.lane(axis.run.lane[point.lane])[1]
+    return end, end
+
+
+def _bars(block: LaneBlock, axis: Axis) -> list[Bar]:
+    """Several turns can share a place, as a sub-agent's do on the orchestrator's axis."""
+    places: dict[Extent, list[Point]] = {}
+    for point in block.points:
+        places.setdefault(_extent(axis, point), []).append(point)
+    if block.kind == "values":
+        return [
+            Bar(extent, _target(points[0]), {"value": sum(p.value or 0 for p in points)})
+            for extent, points in places.items()
+        ]
+    # A total holds until the next, and grows by what lies at each place, in this axis's order.
+    totals = [point.value or 0.0 for point in block.points]
+    steps = dict(zip(block.points, map(float.__sub__, totals, [0.0, *totals]), strict=False))
+    bars, total, ordered = [], 0.0, sorted(places)
+    for extent, following in zip(ordered, [*ordered[1:], axis.domain[::-1]], strict=False):
+        total += sum(steps[point] for point in places[extent])
+        held = extent[0], max(following[0], extent[0])
+        bars.append(Bar(held, _target(places[extent][0]), {"value": round(total, 9)}))
+    return bars
+
+
+def _stretches(points: Sequence[Point]) -> Iterator[tuple[Point, int, int]]:
+    """Join a lane's consecutive turns that have the same label and value."""
+    placed = {(p.lane, p.lane_turn): p for p in points if p.lane_turn is not None}
+    ordered = enumerate(sorted(placed.items(), key=lambda pair: pair[0]))
+    for _, alike in groupby(
+        ordered, lambda n: (n[1][0][0], n[1][0][1] - n[0], n[1][1].label, n[1][1].value)
+    ):
+        found = [pair for _, pair in alike]
+        yield found[0][1], found[0][0][1], found[-1][0][1]
+
+
+def _strip(block: LaneBlock, axis: Axis) -> list[Mark]:
+    return [
+        strip_mark(axis.stretch(point.lane, first, last), point.value or 0, _target(point))
+        for point, first, last in _stretches(block.points)
+    ]
+
+
+class _Labelled:
+    def __init__(self, block: LaneBlock, labels: Labels | None) -> None:
+        self._block, self._labels = block, labels
+
+    @property
+    def legend(self) -> list[Key]:
+        used = {point.label for point in self._block.points}
+        return [self._key(x) for x in (self._labels.colours if self._labels else ()) if x in used]
+
+    def _key(self, label: str | None) -> Key:
+        block = self._block
+        if label is not None and self._labels:
+            key = key_of(self._labels, label)
+        elif block.kind == "band" or any(point.label for point in block.points):
+            key = UNLABELLED
+        else:
+            key = Key(block.title, _COLOUR)
+        return replace(key, shape="circle") if block.kind == "marks" else key
+
+    def _said(self, point: Point, where: str) -> str:
+        words = ": ".join(filter(None, (point.label, clip(point.text, _TEXT_LENGTH))))
+        return f"{words or self._block.title} ({where})"
+
+    def _stretch(self, axis: Axis, point: Point, first: int, last: int) -> Mark:
+        where = turn_name(point.lane, first) + (f" to {last}" if last > first else "")
+        extent = axis.stretch(point.lane, first, last)
+        return Mark(extent, self._key(point.label), self._said(point, where), _target(point))
+
+    def band(self, axis: Axis) -> list[Mark]:
+        return [self._stretch(axis, *stretch) for stretch in _stretches(self._block.points)]
+
+    def spans(self, axis: Axis) -> list[Mark]:
+        marks = [self._stretch(axis, p, p.lane_turn or 0, p.last or 0) for p in self._block.points]
+        rows = pack([mark.extent for mark in marks])
+        return [replace(mark, row=row) for mark, row in zip(marks, rows, strict=True)]
+
+    def marks(self, axis: Axis) -> list[Mark]:
+        keys = {label: self._key(label) for label in {p.label for p in self._block.points}}
+        return [
+            Mark((x, x), keys[p.label], self._said(p, turn_name(p.lane, p.lane_turn)), _target(p))
+            for p in self._block.points
+            for x in [sum(_extent(axis, p)) / 2]
+        ]

@@ -1,0 +1,1 @@
+"""A family's page, rubric, provenance, comparisons and downloads."""

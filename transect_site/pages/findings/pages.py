@@ -1,0 +1,174 @@
+"""Checking the references in the user's pages, and turning them into links and embeds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
+
+from markupsafe import Markup
+
+from transect_site.pages.failures import Failures
+from transect_site.pages.findings.places import Place, UnresolvedError, resolve
+from transect_site.pages.findings.syntax import (
+    Embed,
+    Link,
+    Reference,
+    lines_of,
+    references,
+    replaced,
+)
+from transect_site.pages.links import Citation, Citations, run_title
+from transect_site.pages.run.cards import phase_cards
+from transect_site.pages.templating import inert, render_inert
+from transect_site.pages.transcript.abridge import abridged
+from transect_site.pages.transcript.arguments import readable
+from transect_site.pages.transcript.attachments import Attachments
+from transect_site.pages.view import RunView
+from transect_site.problems import Code, Problem, TransectError
+from transect_site.settings import SiteSettings
+from transect_site.store.door import Door
+
+Render = Callable[[str], tuple[str, str]]
+"""From a page's Markdown to its title, if it has one, and its HTML."""
+
+
+class Findings:
+    """The pages that refer to runs. Making one fails if any reference does not resolve."""
+
+    def __init__(
+        self,
+        door: Door,
+        settings: SiteSettings,
+        content: Path,
+        pages: Iterable[str],
+        render: Render,
+    ) -> None:
+        self._door, self._settings, self._render = door, settings, render
+        self._view: Callable[[str], RunView] = lru_cache(maxsize=4)(self._read)
+        self.listed: list[Citation] = []
+        self.citations: dict[str, Citations] = defaultdict(dict)
+        """By run."""
+        self._failures = Failures("findings", door, door.catalog.in_order())
+        faults = [fault for page in pages for fault in self._check(content, page)]
+        if faults:
+            (place, first), *others = faults
+            detail = "\n".join([first, *(f"{where}: {what}" for where, what in others)])
+            raise TransectError(Code.REFERENCE_BROKEN, place, detail)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The references that could not be shown, through no fault of their pages."""
+        return list(self._failures.problems.values())
+
+    def _read(self, slug: str) -> RunView:
+        return RunView.read(self._door.catalog.runs[slug], self._door, self._settings)
+
+    def _slug(self, reference: Reference) -> str:
+        written = reference.target.partition("/")[0]
+        return self._door.aliases.runs.get(written, written)
+
+    def _resolve(self, reference: Reference) -> Place | None:
+        """None if its run cannot be read."""
+        slug = self._slug(reference)
+        if slug in self._door.catalog.runs and not self._failures.attempt(
+            slug, lambda: self._view(slug)
+        ):
+            return None
+        entry = self._door.catalog.runs.get(slug)
+        # A finding may be older than the pattern that gave its run or lane an alias.
+        aliases = self._door.addresses(entry) if entry else {}
+        target = "/".join(aliases.get(name, name) for name in reference.target.split("/"))
+        place = resolve(target, self._door.catalog, lambda e: self._view(e.slug))
+        if isinstance(reference, Embed) and not reference.alone:
+            raise UnresolvedError("An embed needs a line to itself.")
+        if isinstance(reference, Embed) and place.kind == "run":
+            raise UnresolvedError("A whole run cannot be embedded; add /timeline.")
+        return place
+
+    def _check(self, content: Path, page: str) -> Iterable[tuple[str, str]]:
+        try:
+            markdown = (content / page).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise TransectError(Code.BUILD_FAILED, page, "It is not UTF-8 text.") from None
+        if "transect:" not in markdown:
+            return
+        source, (title, html) = PurePosixPath(page), self._render(markdown)
+        url = (
+            source.with_name("index.html")
+            if source.stem == "README"
+            else source.with_suffix(".html")
+        )
+        citation = Citation(title or source.stem, str(url))
+        seen: Counter[str] = Counter()
+        for reference in references(html):
+            seen[reference.target] += 1
+            try:
+                place = self._resolve(reference)
+            except UnresolvedError as error:
+                lines = lines_of(reference.target, markdown)[: seen[reference.target]]
+                where = f"{content.name}/{page}" + (f", line {lines[-1]}" if lines else "")
+                yield where, f"transect:{reference.target}: {error}"
+                continue
+            if place is None:
+                continue
+            cited = self.citations[place.view.entry.slug]
+            for found in (
+                self.listed,
+                cited.setdefault("", []),
+                cited.setdefault(place.anchor, []),
+            ):
+                if citation not in found:
+                    found.append(citation)
+
+    def expand(self, html: str, page: str) -> str:
+        to_root = "../" * page.count("/")
+        try:
+            return replaced(html, lambda reference: self._html(reference, to_root))
+        except UnresolvedError as error:
+            # Another plugin can add a reference that was not in the page's own text.
+            raise TransectError(Code.REFERENCE_BROKEN, page, str(error)) from None
+
+    def _html(self, reference: Reference, to_root: str) -> str:
+        place, slug = self._resolve(reference), self._slug(reference)
+        part = f"{slug}/{place.href}" if place else slug
+        if place and (
+            html := self._failures.attempt(part, partial(self._shown, reference, place, to_root))
+        ):
+            return html
+        entry = self._door.catalog.runs[slug]
+        return render_inert(
+            "findings/failed.html",
+            href=f"{to_root}{entry.folder}/index.html",
+            text=Markup(reference.text) if isinstance(reference, Link) else reference.caption,
+            title=run_title(entry),
+            problem=self._failures.problems[part] if isinstance(reference, Embed) else None,
+        ).strip()
+
+    def _shown(self, reference: Reference, place: Place, to_root: str) -> str:
+        view = place.view
+        base = f"{to_root}{view.entry.folder}/"
+        if isinstance(reference, Link):
+            (before, after), text = reference.tag, reference.text or inert(place.name)
+            return f"{before}{inert(base + place.href)}{after}{text}</a>"
+        quoted = (
+            abridged(view.run, self._settings.transcripts).happenings[place.lane, place.number]
+            if place.kind == "turn"
+            else []
+        )
+        judged = view.judged if place.kind == "phase" else None
+        cards = phase_cards(view.run, judged, view.tags) if judged else []
+        return render_inert(
+            "findings/embed.html",
+            place=place,
+            caption=reference.caption,
+            base=base,
+            links=view.links,
+            palette=view.labels(f"{base}../../"),
+            judged=view.judged,
+            judged_layers=[],
+            card=next((c for c in cards if c.phase and c.phase.phase_index == place.number), None),
+            happenings=quoted,
+            files=Attachments(),
+            readable=readable,
+            scripted=view.tables.info.scripted,
+        )

@@ -1,0 +1,119 @@
+"""A layer's section of a run's page, from its stored blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from transect_site.pages.links import Links
+from transect_site.pages.numbers import moment
+from transect_site.support.names import turn_name
+from transect_site.support.text import clip, in_words
+from transect_site.tables.layers import ChartBlock, Column, LaneBlock, LayerResult
+
+_CELL_LENGTH = 300
+_LONG = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str | None
+    order: float | None = None
+    href: str | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[tuple[str, str]]
+    """Each one's heading, and whether it is a `number`, a `turn`, `long` text or `text`."""
+    rows: list[tuple[Cell, ...]]
+
+
+@dataclass(frozen=True)
+class Section:
+    result: LayerResult
+    links: Links
+
+    @property
+    def lanes(self) -> list[str]:
+        lanes = (b for b in self.result.blocks if isinstance(b, LaneBlock))
+        return [block.title for block in lanes if block.points and block.kind != "strip"]
+
+    @property
+    def groups(self) -> Iterator[list[tuple[str, Any]]]:
+        """Its blocks with their ids. Neighbouring charts are one group, and stand side by side."""
+        blocks = [
+            (f"{self.result.name}-{number}", block)
+            for number, block in enumerate(self.result.blocks)
+            if not isinstance(block, LaneBlock)
+        ]
+        for _, group in groupby(blocks, key=lambda b: isinstance(b[1], ChartBlock) or b[0]):
+            yield list(group)
+
+    @property
+    def charts(self) -> dict[str, Any]:
+        blocks = (pair for group in self.groups for pair in group)
+        return {name: block.spec for name, block in blocks if isinstance(block, ChartBlock)}
+
+    def grid(self, columns: Sequence[Column]) -> Grid:
+        cells = [list(self._cells(column)) for column in columns]
+        return Grid(
+            [(c.heading or in_words(c.name), _form(c)) for c in columns],
+            list(zip(*cells, strict=True)),
+        )
+
+    def _cells(self, column: Column) -> Iterator[Cell]:
+        if column.targets is not None:
+            return map(self._turn, column.targets)
+        return (Cell(None) if v is None else _cell(v, column.kind) for v in column.values)
+
+    def _turn(self, target: str | None) -> Cell:
+        if target is None:
+            return Cell(None)
+        lane, _, number = target.rpartition("/")
+        turn, turns = None if number == "end" else int(number), self.links.run.lane_turns[lane]
+        order = None if turn is None else turns[turn].model_turn
+        return Cell(turn_name(lane, turn), order, self.links.turn(lane, turn))
+
+    @staticmethod
+    def prose(text: str) -> Markup:
+        # With no raw line break left, MkDocs's Markdown and its extensions find nothing to do.
+        return Markup(_markdown().render(text).replace("\n", "&#10;").replace("{", "&#123;"))
+
+
+def _form(column: Column) -> str:
+    if column.targets is not None:
+        return "turn"
+    if column.kind in ("integer", "number"):
+        return "number"
+    return "long" if any(len(str(value)) > _LONG for value in column.values) else "text"
+
+
+def _cell(value: Any, kind: str) -> Cell:
+    match kind:
+        case "boolean":
+            return Cell("yes" if value else "no")
+        case "integer":
+            # Four digits are as likely a year as a count.
+            return Cell(f"{value:,}" if abs(value) > 9_999 else str(value), value)
+        case "number":
+            return Cell(f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.3g}", value)
+        case "time":
+            return Cell(moment(datetime.fromtimestamp(0, UTC) + timedelta(microseconds=value)))
+    return Cell(clip(value, _CELL_LENGTH))
+
+
+class _WebLinksOnly(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Nothing could check any other, and a dead link is worse than none."""
+        return url.startswith(("https://", "http://"))
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    return _WebLinksOnly("commonmark", {"html": False}).disable(["image", "reference"])

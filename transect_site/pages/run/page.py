@@ -1,0 +1,153 @@
+"""Everything in a run's folder: its page, its audit, its data, its transcript and its index."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from transect_site.pages.audit.pools import Pool, SurfaceAudit
+from transect_site.pages.charts.timeline import shares, timeline_data
+from transect_site.pages.failures import Failures
+from transect_site.pages.folder import File
+from transect_site.pages.links import Citations, run_title
+from transect_site.pages.run import spend
+from transect_site.pages.run.cards import phase_cards
+from transect_site.pages.run.layer_sections import Section
+from transect_site.pages.search.documents import run_documents
+from transect_site.pages.search.index import collection_files
+from transect_site.pages.templating import chart_scripts, render_page, script
+from transect_site.pages.transcript.abridge import LIMITS, abridged
+from transect_site.pages.transcript.attachments import Attachments
+from transect_site.pages.transcript.pages import transcript_pages
+from transect_site.pages.view import RunView
+from transect_site.run import Run
+from transect_site.settings import SiteSettings
+from transect_site.store.door import Door
+from transect_site.store.records import Entry
+from transect_site.support.names import turn_name
+from transect_site.support.text import as_text
+
+RUN_INDEX = "search"
+REDACTIONS = ".redactions.json"
+"""Kept beside a run's pages, so that the provenance need not read its text again."""
+
+_SCRIPTS = (
+    *("tracks", "panel", "timeline", "gestures"),
+    *("cards", "spend", "components", "engine", "hits"),
+)
+
+
+def run_files(
+    entry: Entry, door: Door, failures: Failures, settings: SiteSettings, cited: Citations
+) -> Iterator[File]:
+    view, files = RunView.read(entry, door, settings), Attachments()
+    yield REDACTIONS, json.dumps(door.redactions(entry))
+    limits, title = LIMITS.get(settings.transcripts), run_title(entry)
+    shared = {
+        "entry": entry,
+        "analysis": view.analysis,
+        "tables": view.tables,
+        "judged": view.judged,
+        "judged_layers": view.judged_layers,
+        "links": view.links,
+        "files": files,
+        "cited": cited,
+        "run_title": title,
+        "abridgement": limits and limits.notice,
+    }
+    text, in_lanes = abridged(view.run, settings.transcripts), view.labels("../../../../")
+    yield from transcript_pages(text, view.tables, files, shared | {"palette": in_lanes}, failures)
+    yield from failures.files("run.json", lambda: [("run.json", _record(view))])
+
+    pools, audits = failures.attempt("audit", lambda: _audits(view)) or ([], [])
+    on_top = {"palette": view.labels("../../"), "pools": pools, "audits": audits, **shared}
+    audit_title = f"Audit of s{title[1:]}"
+    if "audit" in failures.problems:
+        yield "audit.md", failures.notice("audit", audit_title)
+    else:
+        audit = partial(render_page, "run/audit_page.md", audit_title, (), **on_top)
+        yield failures.page("audit.md", audit_title, audit)
+
+    # The run's own page comes last, so that it can name whatever else has failed.
+    redactions = sum(door.redactions(entry)["Run"].values())
+    yield from _index_files(view, settings, failures, on_top | {"redactions": redactions})
+    yield from files.drain()
+
+
+def _audits(view: RunView) -> tuple[list[Pool], list[SurfaceAudit]]:
+    pools = [Pool.of(one) for one in view.all_judged]
+    return pools, [audit for pool in pools for audit in pool.audits()]
+
+
+def _record(view: RunView) -> str:
+    record = {**view.analysis.identity.model_dump(), **view.tables.model_dump(mode="json")}
+    record["layers"] = {table.name: table.rows() for r in view.layers for table in r.tables}
+    return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _index_files(
+    view: RunView, settings: SiteSettings, failures: Failures, context: dict[str, Any]
+) -> Iterator[File]:
+    """The run's own page, and the data of its charts."""
+    run, tables, judged = view.run, view.tables, view.judged
+    timeline = failures.attempt("timeline", lambda: timeline_data(view))
+    spending = failures.attempt("tokens", lambda: spend.breakdowns(view)) or []
+    bars = failures.attempt(
+        "tokens", lambda: {one.id: spend.chart_data(one.charted, shares(run)) for one in spending}
+    )
+    cards = failures.attempt(
+        "phases",
+        lambda: phase_cards(run, judged, view.tags) if judged and tables.phase_turns else [],
+    )
+    layers = {r.name: Section(r, view.links) for r in view.layers if r.blocks or r.error}
+    components = {name: spec for layer in layers.values() for name, spec in layer.charts.items()}
+    anchors = {
+        section: f"layer-{section}" if section in layers else section
+        for section in (*settings.sections(layers), "audit", "coverage")
+    }
+    scripts = chart_scripts(f"{view.entry.folder}/charts.js", *_SCRIPTS)
+    page = render_page(
+        "run/page.md",
+        run_title(view.entry),
+        scripts if run.turns or components else [],
+        run=run,
+        info=tables.info,
+        anchors=anchors,
+        failures=failures,
+        layers=layers,
+        layer_results=view.layers,
+        tags=view.tags,
+        timeline=timeline,
+        cards=cards,
+        spending=spending,
+        outside_turns=failures.attempt("tokens", lambda: spend.outside_turns(tables)),
+        settings=failures.attempt("setup", lambda: _settings(run)),
+        turn_name=turn_name,
+        base="",
+        **context,
+    )
+    yield "index.md", page
+    drawn = None if "timeline" in failures.problems else timeline
+    yield "charts.js", script("run", {"timeline": drawn, "spend": bars, "components": components})
+
+
+def failed_run_files(entry: Entry, failures: Failures, part: str) -> Iterator[File]:
+    """What stands for a run's page when not even its head can be made."""
+    yield (
+        "index.md",
+        failures.notice(part, run_title(entry), {"../../index.html": entry.family_name}),
+    )
+
+
+def run_index_files(entry: Entry, door: Door, settings: SiteSettings) -> Iterator[File]:
+    """These go in a folder of their own, so that another core can write them."""
+    text = abridged(door.run(entry), settings.transcripts)
+    return collection_files(run_documents(text, door.analysis(entry).tables))
+
+
+def _settings(run: Run) -> dict[str, dict[str, str]]:
+    return {
+        group: {name: as_text(value) for name, value in values.items()}
+        for group, values in run.setup.items()
+        if isinstance(values, dict) and values
+    }

@@ -1,0 +1,107 @@
+"""What there is to find: a run's turns and phases, and the sections of a rendered page."""
+
+from collections.abc import Iterator
+from html.parser import HTMLParser
+
+from transect_site.pages.search.index import Document, Kind, Piece
+from transect_site.run import (
+    Call,
+    Compaction,
+    Intervention,
+    LooseTool,
+    Message,
+    Placed,
+    Run,
+    ToolUse,
+)
+from transect_site.support.names import MAIN, turn_address, turn_name, turn_target
+from transect_site.support.text import as_text
+from transect_site.tables.run_tables import Tables
+
+
+def run_documents(run: Run, tables: Tables) -> Iterator[Document]:
+    for phase in tables.phases:
+        groups = (g.title for g in tables.turn_groups if g.phase_index == phase.phase_index)
+        words = dict.fromkeys([phase.phase, phase.headline, phase.summary, *groups])
+        yield Document(
+            href=f"index.html#phase-{phase.phase_index}",
+            title=f"phase {phase.phase_index}",
+            pieces=[Piece("phase", "\n".join(words))],
+            lane=MAIN,
+            phase=phase.phase,
+            target=turn_target(MAIN, phase.turn_start),
+        )
+    labels = {turn.turn: turn.phase or "" for turn in tables.phase_turns}
+    for (lane, number), items in run.happenings.items():
+        # As with its tokens, a sub-agent's words belong to the phase that launched it.
+        turn = number if lane == MAIN else run.lane[lane].spawn_turn
+        yield Document(
+            href=turn_address(lane, number, len(run.lane_turns[lane])),
+            title=turn_name(lane, number),
+            pieces=[piece for item in items for piece in _pieces(item)],
+            lane=lane,
+            phase="" if turn is None else labels.get(turn, ""),
+            target=turn_target(lane, number),
+        )
+
+
+def _pieces(item: Placed) -> Iterator[Piece]:
+    match item:
+        case Call():
+            yield Piece("reasoning", item.reasoning)
+            yield Piece("text", item.text)
+            yield Piece("message", "\n".join(filter(None, (item.prompt, item.error))))
+            for tool in item.tools:
+                yield from _tool_pieces(tool)
+        case LooseTool():
+            yield from _tool_pieces(item.tool)
+        case Message():
+            yield Piece("message", item.text)
+        case Intervention():
+            yield Piece("message", item.content)
+        case Compaction():
+            yield Piece("message", item.summary or "")
+
+
+def _tool_pieces(tool: ToolUse) -> Iterator[Piece]:
+    yield Piece(
+        "arguments", "\n".join([tool.name, *map(as_text, tool.arguments.values())]), tool.name
+    )
+    yield Piece("result", "\n".join(filter(None, (tool.error, tool.result))), tool.name)
+
+
+class _Sections(HTMLParser):
+    """Splits a page at each heading that can be linked to."""
+
+    _INLINE = frozenset({"a", "b", "code", "em", "i", "span", "strong"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sections: list[tuple[str, list[str], list[str]]] = [("", [], [])]
+        self._in_heading = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in ("h2", "h3", "h4") and (anchor := dict(attrs).get("id")):
+            self.sections.append((f"#{anchor}", [], []))
+            self._in_heading = True
+        self.sections[-1][2].append("" if tag in self._INLINE else " ")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_heading &= tag not in ("h2", "h3", "h4")
+
+    def handle_data(self, data: str) -> None:
+        _, heading, text = self.sections[-1]
+        # MkDocs ends a heading with this sign, as its permalink.
+        if data != "¶":
+            heading.append(data if self._in_heading else "")
+            text.append(data)
+
+
+def page_documents(url: str, title: str, html: str, kind: Kind, family: str) -> Iterator[Document]:
+    parser = _Sections()
+    parser.feed(html)
+    for anchor, heading, text in parser.sections:
+        name = " › ".join(filter(None, (title, " ".join("".join(heading).split()))))
+        yield Document(
+            url + anchor, name, [Piece(kind, " ".join("".join(text).split()))], family=family
+        )

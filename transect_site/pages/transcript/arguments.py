@@ -1,0 +1,45 @@
+"""Making a tool call readable: a command as a command, an edit as a diff."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from transect_site.pages.diff import Element, stretches
+from transect_site.pages.transcript.attachments import LONGEST_TEXT
+from transect_site.run import ToolUse
+from transect_site.support.text import as_text
+
+_EDITS = (("old_str", "new_str"), ("old_string", "new_string"), ("oldText", "newText"))
+_FITS_ON_A_LINE = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: str
+    text: str
+    form: Literal["inline", "block", "command"]
+
+
+@dataclass(frozen=True, slots=True)
+class Readable:
+    arguments: list[Argument]
+    diff: list[tuple[Element, str]]
+    """Each line of an edit, with the HTML element that shows it."""
+
+
+def readable(tool: ToolUse) -> Readable:
+    rest, diff = dict(tool.arguments), []
+    for old_name, new_name in _EDITS:
+        old, new = rest.get(old_name), rest.get(new_name)
+        if isinstance(old, str) and isinstance(new, str) and len(old + new) < LONGEST_TEXT:
+            changes = stretches(old.split("\n"), new.split("\n"))
+            diff += [(element, line) for element, lines in changes for line in lines]
+            del rest[old_name], rest[new_name]
+    texts = {name: as_text(value) for name, value in rest.items()}
+    return Readable([_argument(name, t, t == tool.command) for name, t in texts.items()], diff)
+
+
+def _argument(name: str, text: str, is_command: bool) -> Argument:
+    if is_command:
+        return Argument(name, text, "command")
+    fits = len(text) <= _FITS_ON_A_LINE and "\n" not in text
+    return Argument(name, text, "inline" if fits else "block")

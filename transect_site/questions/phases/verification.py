@@ -1,0 +1,98 @@
+"""A second look at the phases that are doubtful, and at a few others."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+from transect_site.judging.judges import Session, together
+from transect_site.judging.votes import SPOT_CHECK_SHARE, overruled, review, weaknesses
+from transect_site.questions.digests import spread
+from transect_site.questions.phases.prompts import Brief, Verification
+from transect_site.questions.phases.stretches import Stretch, assemble
+from transect_site.settings import Member
+from transect_site.tables.judged import PhaseTurn, Review, Trigger
+
+FEWEST_SPOT_CHECKS = 3
+WEDGED_TURNS = 2
+DIGESTS_SHOWN = 12
+
+_SEED = 0
+
+
+async def verify(
+    brief: Brief, session: Session, turns: list[PhaseTurn]
+) -> tuple[list[PhaseTurn], list[Review]]:
+    """Return the digested turns with the verifier's changes applied, and its reviews."""
+    verifier = brief.settings.verifier
+    if verifier is None:
+        return turns, []
+    _, phases = assemble(brief, turns)
+    chosen = _select(phases, brief.settings.verify_sample)
+    items = ((index, _describe(phases, index)) for index in chosen)
+    requests = list(brief.requests("verify", Verification, items, brief.settings.verify_chunk))
+    answers = await together(session.ask(Member(verifier, 0), request) for _, request in requests)
+    reviews = []
+    changes: dict[int, dict[str, Any]] = {}
+    for (indexes, _), answer in zip(requests, answers, strict=True):
+        verdicts = answer.value.reviews if answer.value else []
+        for phase in (phases[index] for index in indexes):
+            verdict = next((v for v in verdicts if v.phase == phase.index), None)
+            place = {"surface": "phases", "turn_start": phase.start, "turn_end": phase.end}
+            seen = review(phase.label, chosen[phase.index], verifier, answer, verdict, **place)
+            reviews.append(seen)
+            if seen.applied:
+                change = {"phase": seen.proposed_label, **overruled(seen)}
+                changes |= {turn.turn: change for turn in phase.turns}
+    return [turn.model_copy(update=changes.get(turn.turn)) for turn in turns], reviews
+
+
+def _neighbours(phases: Sequence[Stretch], index: int) -> tuple[str | None, str | None]:
+    before = phases[index - 1].label if index else None
+    return before, phases[index + 1].label if index + 1 < len(phases) else None
+
+
+def _select(phases: Sequence[Stretch], share: float | None) -> dict[int, list[Trigger]]:
+    triggers = {phase.index: weaknesses(phase.digested) for phase in phases}
+    for phase in phases:
+        before, after = _neighbours(phases, phase.index)
+        if len(phase.digested) <= WEDGED_TURNS and before and before == after != phase.label:
+            triggers[phase.index].append("wedged")
+    rest = [phase for phase in phases if not triggers[phase.index]]
+    for index in _spot_checks(rest, spot_check_count(len(phases), share)):
+        triggers[index].append("random_sample")
+    return {index: found for index, found in triggers.items() if found}
+
+
+def spot_check_count(phases: int, share: float | None) -> int:
+    """A share that was asked for is taken as it is, with no minimum."""
+    if share is None:
+        return max(FEWEST_SPOT_CHECKS, round(SPOT_CHECK_SHARE * phases))
+    return round(share * phases)
+
+
+def _spot_checks(phases: Sequence[Stretch], wanted: int) -> list[int]:
+    """Draw one phase of each label in turn, so that rare labels are checked too."""
+    shuffled = random.Random(_SEED).sample(phases, len(phases))
+    by_label: dict[str, list[int]] = defaultdict(list)
+    for phase in shuffled:
+        by_label[phase.label].append(phase.index)
+    rounds = chain.from_iterable(zip_longest(*by_label.values()))
+    return [index for index in rounds if index is not None][:wanted]
+
+
+def _describe(phases: Sequence[Stretch], index: int) -> str:
+    phase = phases[index]
+    before, after = (f'"{label}"' if label else "nothing" for label in _neighbours(phases, index))
+    # The verifier must see the turns that set it off.
+    weak = spread([turn for turn in phase.digested if weaknesses([turn])], DIGESTS_SHOWN // 2)
+    others = spread(
+        [turn for turn in phase.digested if turn not in weak], DIGESTS_SHOWN - len(weak)
+    )
+    heading = (
+        f'PHASE {index}: turns {phase.start} to {phase.end}, labelled "{phase.label}". '
+        f"Before it comes {before}, and after it {after}."
+    )
+    shown = sorted([*weak, *others], key=lambda turn: turn.turn)
+    return "\n".join([heading, *(turn.digest or "" for turn in shown)])

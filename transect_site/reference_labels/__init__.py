@@ -1,0 +1,1 @@
+"""Taking in labels that someone made apart from the judges."""

@@ -1,0 +1,162 @@
+"""Reading a CSV of reference labels, as a spreadsheet saves it."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from transect_site.problems import Code, TransectError
+from transect_site.support.text import clip, listing
+
+_DELIMITERS = ",;\t|"
+# Excel takes the delimiter from such a first line. Other spreadsheets save it again as a cell.
+_SEP_LINE = re.compile(r'"?sep=([^\w\n" ])', re.IGNORECASE)
+_MOST_HEADER_LINES = 10
+_NEEDED = (("sample_id", "run"), ("turn", "lane"), ("label",))
+# Three zeros may be a thousand, so they are not taken for decimals.
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,9})(?:[.,]00?)?")
+# Our exports put an apostrophe before what a spreadsheet would run as a formula.
+_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    number: int
+    """As a spreadsheet numbers it, from 1."""
+    cells: dict[str, str]
+    after_sep_line: bool = False
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def whole_number(self, column: str) -> int | None:
+        if not self[column]:
+            return None
+        if found := _WHOLE_NUMBER.fullmatch(self[column]):
+            return int(found[1])
+        written = clip(self[column], 40)
+        raise self.fault(f"Its {column} must be a whole number in plain digits, not {written!r}.")
+
+    def remark(self, detail: str) -> str:
+        """What to say of this row, with its other number if it has two."""
+        if self.after_sep_line and self.number > 1:
+            return f"{detail} Excel hides the sep= line, and shows this as row {self.number - 1}."
+        return detail
+
+    def fault(self, detail: str) -> TransectError:
+        place = f"{self.path}, row {self.number}"
+        return TransectError(Code.LABELS_INVALID, place, self.remark(detail))
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Read the rows under the header, passing over any title or notes above it."""
+    lines = _read_lines(path)
+    declared = _SEP_LINE.match(lines[0])
+    start, delimiter = _find_header(lines, (declared[1] if declared else "") + _DELIMITERS)
+    notes = _read_notes(lines[:start], delimiter)
+
+    def row(number: int, names: Sequence[str] = (), cells: Sequence[str] = ()) -> Row:
+        return Row(path, number, dict(zip(names, cells, strict=False)), bool(declared))
+
+    records = _records(lines[start:], delimiter)
+    number = len(notes)
+    try:
+        written = next(records)
+        number += 1
+        header = _header(row(number), written)
+        for place, cells in enumerate(notes, start=1):
+            if _looks_like_a_label(above := row(place, header, cells)):
+                raise above.fault(f"It looks like a label, but is above the header, row {number}.")
+        for cells in records:
+            number += 1
+            if not _lacking(cells):
+                # Files that were joined end to end each bring their own header.
+                header = _header(row(number), cells)
+            elif any(cells[len(header) :]):
+                raise row(number).fault("It has more cells than the header has names.")
+            elif any(cells):
+                yield row(number, header, cells)
+    except csv.Error as error:
+        detail = f"It is not CSV ({error}). Look for a quotation mark that is not closed."
+        raise row(number + 1).fault(detail) from None
+
+
+def _read_lines(path: Path) -> list[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            # Each of several joined files may have begun with a byte-order mark.
+            lines = [line.removeprefix("\ufeff") for line in file]
+    except UnicodeDecodeError:
+        detail = "It is not UTF-8 text; in a spreadsheet, save it as CSV UTF-8."
+        raise TransectError(Code.LABELS_INVALID, path, detail) from None
+    if not any(line.strip(f'{_DELIMITERS} "\n') for line in lines):
+        raise TransectError(Code.LABELS_INVALID, path, "The file is empty.")
+    return lines
+
+
+def _records(lines: Sequence[str], delimiter: str) -> Iterator[list[str]]:
+    # Unless strict, a quote that is never closed would swallow the rows after it. Being strict
+    # also forbids spaces after a quoted cell, which do no harm.
+    spaces = re.compile(rf'(?<=[^"]") +(?={re.escape(delimiter)}|$)')
+    tidy = (spaces.sub("", line) for line in lines)
+    for cells in csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=True):
+        yield [_GUARD.sub("", cell.strip()) for cell in cells]
+
+
+def _find_header(lines: Sequence[str], delimiters: str) -> tuple[int, str]:
+    """Find the line and the delimiter that give the most of the needed columns, earliest first."""
+    first = next(n for n, line in enumerate(lines) if line.strip(f'{_DELIMITERS} "\n'))
+    best, fewest = (first, delimiters[0]), len(_NEEDED)
+    for start in range(first, len(lines)):
+        for delimiter in delimiters:
+            try:
+                cells = next(_records(lines[start : start + _MOST_HEADER_LINES], delimiter))
+            except csv.Error:
+                continue
+            if (lacking := len(_lacking(cells))) < fewest:
+                best, fewest = (start, delimiter), lacking
+            if not lacking:
+                return best
+    return best
+
+
+def _read_notes(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    """Read the rows above the header. Notes that were typed freely need not be valid CSV."""
+    try:
+        return list(_records(lines, delimiter))
+    except csv.Error:
+        return [[cell.strip('" \n') for cell in line.split(delimiter)] for line in lines]
+
+
+def _looks_like_a_label(row: Row) -> bool:
+    """Sorting a sheet can move its header down, and the labels above it are no notes."""
+    numbers = [row[column] for column in ("epoch", "turn") if row[column]]
+    is_placed = (row["sample_id"] or row["run"]) and numbers
+    return bool(row["label"] and is_placed) and all(map(_WHOLE_NUMBER.fullmatch, numbers))
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+
+
+def _lacking(cells: Sequence[str]) -> list[str]:
+    """The needed columns that these cells do not name."""
+    names = set(_names(cells))
+    return [" or ".join(choices) for choices in _NEEDED if names.isdisjoint(choices)]
+
+
+def _header(row: Row, cells: list[str]) -> list[str]:
+    names, lacking = _names(cells), _lacking(cells)
+    if len(lacking) == len(_NEEDED):
+        found = clip(", ".join(filter(None, cells)), 100)
+        raise row.fault(
+            "No row names the columns, such as sample_id, epoch, turn and label. The file begins "
+            f"with {found!r}."
+        )
+    if lacking:
+        raise row.fault(f"There is no column named {lacking[0]}.")
+    if twice := {name for name in names if name and names.count(name) > 1}:
+        raise row.fault(f"The column {listing(twice)} is there twice.")
+    return names

@@ -1,0 +1,188 @@
+"""Matching reference labels to runs and turns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from unicodedata import normalize
+
+from transect_site.problems import Code, TransectError
+from transect_site.reference_labels.csv_file import Row, read_rows
+from transect_site.reference_labels.keeping import stored_path
+from transect_site.spec import label_key
+from transect_site.spec.vocabulary import vocabularies
+from transect_site.store.assessments import ReferenceLabel, References, Unmatched, rubric_id
+from transect_site.store.disk import Store
+from transect_site.store.records import Catalog, Entry
+from transect_site.support.names import MAIN, family_slug, redacted_lane_slug, redacted_run_slug
+from transect_site.support.text import clip, listing, well_formed
+
+_SPLITS = {"development": True, "dev": True, "held out": False, "held-out": False, "test": False}
+
+
+class _NoMatchError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Labellable:
+    spec: str
+    turns: dict[str, int]
+    """By lane."""
+    labels: dict[str, list[str]]
+    """By surface."""
+    rubrics: set[str]
+    """What the labelling view calls the rubrics that define those labels."""
+
+
+def _sample_key(sample_id: str) -> str:
+    """Reduce an id to what stays the same when it is typed or pasted."""
+    return normalize("NFKC", sample_id).strip().casefold()
+
+
+def _find(written: str, labels: Sequence[str]) -> str | None:
+    return next((label for label in labels if label_key(label) == label_key(written)), None)
+
+
+class _Matcher:
+    def __init__(self, store: Store, catalog: Catalog, entries: Sequence[Entry]) -> None:
+        self._store, self._catalog = store, catalog
+        self.outdated: list[TransectError] = []
+        """What is wrong with each row so far whose label only another rubric has."""
+        # The labelling view exports the site's names, which are aliases where they were redacted.
+        self._runs = {name: e for e in entries for name in (redacted_run_slug(e.slug), e.slug)}
+        self._samples: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._samples[_sample_key(entry.sample_id)].append(entry)
+        self._labellable = cache(self._read)
+        self._former_labels = cache(self._read_former_labels)
+
+    def _read(self, slug: str) -> _Labellable:
+        entry = self._runs[slug]
+        tables = self._store.analysis(slug, entry.analysis).tables
+        spec = self._store.spec(entry.spec)
+        labels = {surface: found.labels for surface, found in vocabularies(spec).items()}
+        rubrics = {rubric_id(surface, entry.spec) for surface in labels}
+        for name, ref in entry.layers.items():
+            if judging := self._store.layer(slug, ref.key).judging:
+                labels[name] = [row.label for row in judging.definitions]
+                rubrics.add(rubric_id(name, judging.rubric))
+        return _Labellable(spec.name or entry.family, tables.lane_turns, labels, rubrics)
+
+    def _read_former_labels(self, family: str, surface: str) -> list[str]:
+        """The labels of every Spec that the family has had."""
+        every = (vocabularies(self._store.spec(key)) for key in self._catalog.rubrics[family])
+        return [label for found in every if surface in found for label in found[surface].labels]
+
+    def _outdated_label(self, row: Row, entry: Entry, surface: str) -> str:
+        """A label that the run's rubric lacks is a mistake, unless another rubric had it."""
+        run = self._labellable(entry.slug)
+        owner = f"layer, {surface}" if row["layer"] else f"Spec, {run.spec}"
+        unknown, known = clip(row["label"], 60), ", ".join(run.labels[surface])
+        fault = row.fault(f"Its run's {owner}, has no label {unknown!r}, only {known}.")
+        former = _find(row["label"], self._former_labels(entry.family, surface))
+        names_another = row["rubric"].startswith(f"{surface}-") and row["rubric"] not in run.rubrics
+        if former is None and not names_another:
+            raise fault
+        self.outdated.append(fault)
+        return former or row["label"]
+
+    def _entry(self, row: Row) -> Entry:
+        sample, epoch = row["sample_id"], row.whole_number("epoch")
+        if row["run"]:
+            if row["run"].lower() not in self._runs:
+                raise _NoMatchError(f"There is no run {row['run']}.")
+            return self._runs[row["run"].lower()]
+        alike = [e for e in self._samples.get(_sample_key(sample), ()) if epoch in (None, e.epoch)]
+        found = [entry for entry in alike if entry.sample_id == sample] or alike
+        which = f"sample {sample}" + (f", epoch {epoch}" if epoch is not None else "")
+        if len(found) > 1:
+            runs = listing(entry.slug for entry in found)
+            raise row.fault(f"Several runs have {which}. Add a column `run`, from: {runs}.")
+        if not found:
+            raise _NoMatchError(f"No run has {which}.")
+        return found[0]
+
+    def is_current(self, given: ReferenceLabel) -> bool:
+        return given.label in self._labellable(given.run).labels[given.surface]
+
+    def match(self, row: Row) -> ReferenceLabel:
+        if not row["label"]:
+            raise _NoMatchError("It has no label.")
+        turn, lane = row.whole_number("turn"), row["lane"].lower() or MAIN
+        if turn is None and (lane == MAIN or row["layer"]):
+            raise _NoMatchError("It has no turn.")
+        entry = self._entry(row)
+        run = self._labellable(entry.slug)
+        surface = row["layer"].lower() or ("subagents" if turn is None else "phases")
+        if surface not in run.labels:
+            raise _NoMatchError(f"Its run has no labels for {surface}.")
+        current = _find(row["label"], run.labels[surface])
+        label = current or self._outdated_label(row, entry, surface)
+        lane = next((known for known in run.turns if redacted_lane_slug(known) == lane), lane)
+        if lane not in run.turns:
+            raise _NoMatchError(f"Its run has no lane {lane}.")
+        if surface == "phases" and lane != MAIN:
+            raise _NoMatchError("Only the orchestrator's turns have phases.")
+        if turn is not None and turn >= run.turns[lane]:
+            raise _NoMatchError(f"There is no turn {turn}: its lane has {run.turns[lane]}, from 0.")
+        return ReferenceLabel(run=entry.slug, surface=surface, lane=lane, turn=turn, label=label)
+
+
+def read_references(
+    path: Path, store: Store, family: str | None, by: str, method: str, development: Sequence[str]
+) -> References:
+    """`development` names runs as a Spec's `developed_on` does, or is `all` or `none`."""
+    catalog = store.catalog()
+    entries = [e for e in catalog.in_order() if family is None or e.family == family_slug(family)]
+    matcher, rows = _Matcher(store, catalog, entries), list(read_rows(path))
+    labels: dict[tuple[object, ...], tuple[Row, ReferenceLabel]] = {}
+    unmatched, splits = [], dict[str, bool]()
+    for row in rows:
+        try:
+            found = matcher.match(row)
+        except _NoMatchError as reason:
+            unmatched.append(Unmatched(row=row.number, reason=row.remark(str(reason))))
+            continue
+        first, same = labels.setdefault(found.unit, (row, found))
+        if same != found:
+            raise row.fault(f"Row {first.number} gives the same turn another label, {same.label}.")
+        if first is not row:
+            repeats = row.remark(f"It repeats row {first.number}.")
+            unmatched.append(Unmatched(row=row.number, reason=repeats))
+        if row["split"]:
+            splits[found.run] = splits.get(found.run) or _is_development(row)
+    if matcher.outdated and not any(matcher.is_current(label) for _, label in labels.values()):
+        raise matcher.outdated[0]
+    if not labels:
+        first_reason = "".join(f" Row {u.row}: {u.reason}" for u in unmatched[:1])
+        raise TransectError(Code.LABELS_INVALID, path, f"No row matches a turn.{first_reason}")
+    marked = _marked(entries, development) | {run for run, used in splits.items() if used}
+    return References(
+        file=well_formed(path.name),
+        path=stored_path(path, store),
+        by=well_formed(by) or _said(rows, "labeller"),
+        method=well_formed(method) or _said(rows, "method"),
+        labels=tuple(label for _, label in labels.values()),
+        unmatched=tuple(unmatched),
+        development=tuple(sorted(marked)) if development or splits else None,
+    )
+
+
+def _said(rows: Sequence[Row], column: str) -> str:
+    return "; ".join(dict.fromkeys(row[column] for row in rows if row[column]))
+
+
+def _is_development(row: Row) -> bool:
+    if label_key(row["split"]) not in _SPLITS:
+        raise row.fault("Its split must be `development` or `held out`.")
+    return _SPLITS[label_key(row["split"])]
+
+
+def _marked(entries: Sequence[Entry], names: Sequence[str]) -> set[str]:
+    known = {"all", "none", *(name for entry in entries for name in entry.names)}
+    if unknown := set(names) - known:
+        detail = f"No sample, run or log is named {listing(unknown)}."
+        raise TransectError(Code.SETTING_INVALID, "developed-on", detail)
+    return {entry.slug for entry in entries if {"all", *entry.names} & set(names)}

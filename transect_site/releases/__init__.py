@@ -1,0 +1,1 @@
+"""Freezing versions of the site, and publishing, bundling and withdrawing them."""

@@ -1,0 +1,190 @@
+"""Pushing releases to a branch, on top of the versions that it already has.
+
+The commit is made from a temporary index, so the user's checkout and branches are never touched.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from transect_site.pages.numbers import compact
+from transect_site.problems import Code, TransectError
+from transect_site.project import Project
+from transect_site.releases.configuration import redaction_settings
+from transect_site.releases.lifecycle import local_manifests, refresh_top
+from transect_site.releases.secret_check import require_no_leak
+from transect_site.site.manifest import MANIFEST, Manifest, require_intact
+from transect_site.site.versions import top_files
+from transect_site.store.disk import Store
+from transect_site.support.files import write_atomically
+from transect_site.support.progress import Progress, silent
+
+LARGEST_FILE = 100 * 1024**2
+LARGEST_SITE = 1_000_000_000
+
+# As git has it: a colon before any slash makes a URL, or an address such as `host:path`.
+_ADDRESS = re.compile(r"[^/]*:")
+
+
+@dataclass(frozen=True)
+class Published:
+    added: list[str]
+    withdrawn: list[str]
+    versions: list[str]
+
+
+class _Git:
+    def __init__(self, project: Path, scratch: Path) -> None:
+        self._cwd = project
+        self._env = os.environ | {"GIT_INDEX_FILE": str(scratch / "index")}
+        try:
+            # The project's own repository knows its remotes, and how to sign in to them.
+            repository = self("rev-parse", "--absolute-git-dir").decode().strip()
+            # A named remote's relative path starts from the top of the working tree.
+            self._cwd = project / self("rev-parse", "--show-cdup").decode().strip()
+            self._env["GIT_DIR"] = repository
+        except TransectError:
+            self("init", "--quiet", "--bare", str(scratch / "git"))
+            self._env["GIT_DIR"] = str(scratch / "git")
+
+    def __call__(self, *arguments: str, tree: Path | None = None) -> bytes:
+        command = ["git", *([f"--work-tree={tree}"] if tree else []), *arguments]
+        done = subprocess.run(
+            command, cwd=tree or self._cwd, env=self._env, capture_output=True, check=False
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            raise TransectError(Code.PUBLISH_FAILED, f"git {arguments[0]}", said)
+        return done.stdout
+
+    def add(self, tree: Path, *names: str) -> None:
+        """Stage exactly what lies under these names, ignored files included."""
+        self("add", "--force", "--", *names, tree=tree)
+
+    def check_out(self, folder: Path) -> None:
+        """Write all that is staged into a new folder. A symbolic link becomes a plain file."""
+        folder.mkdir()
+        self("-c", "core.symlinks=false", "checkout-index", "--all", tree=folder)
+
+    def has_remote(self, name: str) -> bool:
+        return name in self("remote").decode().splitlines()
+
+    def locate(self, remote: str) -> str:
+        """Make a path absolute, since git does not run in the user's working folder."""
+        if self.has_remote(remote) or _ADDRESS.match(remote):
+            return remote
+        path = Path(remote).expanduser().absolute()
+        if not (path.exists() or Path(f"{path}.git").exists()):
+            detail = f"The project has no such git remote, and there is no {path}."
+            raise TransectError(Code.PUBLISH_FAILED, f"remote {remote}", detail)
+        return str(path)
+
+    def sizes(self, tree: str) -> dict[str, int]:
+        rows = (
+            row.partition("\t") for row in self("ls-tree", "-rlz", tree).decode().split("\0") if row
+        )
+        return {name: int(facts.split()[3].replace("-", "0")) for facts, _, name in rows}
+
+
+def publish(project: Project, remote: str, branch: str, progress: Progress = silent) -> Published:
+    project.require()
+    with Store(project.store).locked(), TemporaryDirectory() as folder:
+        refresh_top(project)
+        if not (local := local_manifests(project)):
+            raise TransectError(
+                Code.VERSION_UNKNOWN, project.releases, "There is no release to publish."
+            )
+        scratch, ref = Path(folder), f"refs/heads/{branch}"
+        git = _Git(project.root, scratch)
+        remote = git.locate(remote)
+        tip = _fetch(git, remote, ref)
+        published = _published(git, tip, branch) if tip else {}
+        changes = list(_changes(local, published))
+        if tip:
+            git("read-tree", tip)
+        for version in changes:
+            require_intact(project.releases / version)
+            git.add(project.releases, version)
+        top = top_files(published | {version: local[version] for version in changes})
+        for name, data in top.items():
+            write_atomically(scratch / "top" / name, data)
+        git.add(scratch / "top", *{name.partition("/")[0] for name in top})
+        tree = git("write-tree").decode().strip()
+        _require_room(git.sizes(tree))
+        versions = sorted(published | local)
+        # The commit itself is checked, since it also has the versions that are only on the branch.
+        git.check_out(staged := scratch / "staged")
+        require_no_leak(staged, versions, redaction_settings(project), progress)
+        withdrawn = [version for version in changes if version in published]
+        if changes:
+            # What was withdrawn must not live on in the branch's history.
+            parent = ["-p", tip] if tip and not withdrawn else []
+            message = f"{'Withdraw' if withdrawn else 'Publish'} {', '.join(withdrawn or changes)}"
+            commit = git("commit-tree", tree, *parent, "-m", message).decode().strip()
+            git("push", f"--force-with-lease={ref}:{tip or ''}", "--", remote, f"{commit}:{ref}")
+    added = [version for version in changes if version not in published]
+    return Published(added, withdrawn, versions)
+
+
+def copy_published(project: Project, remote: str, branch: str, folder: Path) -> dict[str, bytes]:
+    """Copy the branch, if there is one, to a new folder, and return each version's manifest."""
+    with TemporaryDirectory() as scratch:
+        git = _Git(project.root, Path(scratch))
+        # A project that was never published need not have the usual remote.
+        if remote == "origin" and not git.has_remote(remote):
+            return {}
+        if not (tip := _fetch(git, git.locate(remote), f"refs/heads/{branch}")):
+            return {}
+        manifests = _published(git, tip, branch)
+        git("read-tree", tip)
+        git.check_out(folder)
+        return manifests
+
+
+def _fetch(git: _Git, remote: str, ref: str) -> str | None:
+    if not git("ls-remote", "--", remote, ref):
+        return None
+    git("fetch", "--no-tags", "--", remote, ref)
+    return git("rev-parse", "FETCH_HEAD").decode().strip()
+
+
+def _published(git: _Git, tip: str, branch: str) -> dict[str, bytes]:
+    names = git.sizes(tip)
+    if "versions.js" not in names:
+        if names.keys() - {"CNAME", ".nojekyll", "README.md"}:
+            detail = "It holds something other than releases, which publishing would overwrite."
+            raise TransectError(Code.PUBLISH_FAILED, f"branch {branch}", detail)
+        return {}
+    versions = Manifest.model_validate_json(git("cat-file", "blob", f"{tip}:{MANIFEST}")).versions
+    return {version: git("cat-file", "blob", f"{tip}:{version}/{MANIFEST}") for version in versions}
+
+
+def _changes(local: dict[str, bytes], published: dict[str, bytes]) -> Iterator[str]:
+    """The versions to push. A published one may be withdrawn, but never changed or brought back."""
+    for version, data in local.items():
+        if version not in published:
+            yield version
+        elif data != published[version]:
+            ours, theirs = (
+                Manifest.model_validate_json(m).release for m in (data, published[version])
+            )
+            same_release = ours and theirs and ours.time == theirs.time
+            if not (ours and theirs and same_release and (ours.withdrawn or theirs.withdrawn)):
+                detail = "Another release has been published under this version."
+                raise TransectError(Code.VERSION_EXISTS, version, detail)
+            if (ours.withdrawn_time or ours.time) > (theirs.withdrawn_time or theirs.time):
+                yield version
+
+
+def _require_room(sizes: dict[str, int]) -> None:
+    for name, size in sizes.items():
+        if size > LARGEST_FILE:
+            detail = f"It has {compact(size)} bytes, and GitHub refuses a file over 100 MiB."
+            raise TransectError(Code.TOO_LARGE, name, detail)
+    if (size := sum(sizes.values())) > LARGEST_SITE:
+        detail = f"Together they have {size:,} bytes, and a GitHub Pages site holds 1 GB."
+        raise TransectError(Code.TOO_LARGE, "the versions", detail)

@@ -1,0 +1,204 @@
+"""`manifest.json`: the SHA-256 of every file, and checking a folder or a zip against it."""
+
+import hashlib
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from transect_site.problems import Code, TransectError
+from transect_site.store.records import Source, SourcePart
+from transect_site.support.files import sha256_of
+from transect_site.support.model import Model
+
+MANIFEST = "manifest.json"
+
+FOR_HOSTS = (".git", ".gitattributes", ".nojekyll", "CNAME")
+# File managers and hosts leave these, and they are no part of any page.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", *FOR_HOSTS}
+
+Node = Path | zipfile.Path
+
+
+class Release(Model):
+    version: str
+    url: str | None
+    """The public address of the folder that holds all versions."""
+    time: datetime
+    withdrawn: str | None = None
+    """Why, if it was."""
+    withdrawn_time: datetime | None = None
+
+
+class LogHash(Model):
+    name: str
+    sha256: str
+    # Left out when empty, since earlier versions of this program refuse a field that is new.
+    parts: tuple[SourcePart, ...] = Field(default=(), exclude_if=lambda parts: not parts)
+
+
+def log_hashes(sources: Iterable[Source]) -> list[LogHash]:
+    """Each log that could be read, once."""
+    logs = (LogHash(name=s.name, sha256=s.sha256, parts=s.parts) for s in sources if s.sha256)
+    return list(dict.fromkeys(logs))
+
+
+class Manifest(Model):
+    format: int = 1
+    release: Release | None = None
+    versions: tuple[str, ...] = ()
+    """Folders with manifests of their own. Only those manifests are in `files`."""
+    logs: tuple[LogHash, ...] = ()
+    files: dict[str, str]
+
+    @property
+    def pages(self) -> list[str]:
+        return [name for name in self.files if name.endswith(".html")]
+
+    def as_bytes(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+def files_under(
+    folder: Node, skip: Iterable[str] = (), prefix: str = ""
+) -> Iterator[tuple[str, Node]]:
+    children: Iterable[Node] = folder.iterdir()
+    for child in sorted(children, key=lambda child: child.name):
+        if child.name in _LITTER or child.name in skip:
+            continue
+        if child.is_dir():
+            yield from files_under(child, prefix=f"{prefix}{child.name}/")
+        else:
+            yield prefix + child.name, child
+
+
+def _hash(file: Node) -> str:
+    try:
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    except (zipfile.BadZipFile, zlib.error):
+        return "damaged"
+
+
+def write_manifest(folder: Path, release: Release | None, logs: Iterable[LogHash]) -> None:
+    files = {name: _hash(file) for name, file in files_under(folder, skip=[MANIFEST])}
+    manifest = Manifest(release=release, logs=tuple(logs), files=files)
+    (folder / MANIFEST).write_bytes(manifest.as_bytes())
+
+
+def read_manifest(folder: Node) -> Manifest:
+    file = folder / MANIFEST
+    if not file.is_file():
+        raise TransectError(Code.NO_MANIFEST, folder, f"There is no {MANIFEST} here.")
+    try:
+        return Manifest.model_validate_json(file.read_bytes())
+    except (ValidationError, zipfile.BadZipFile, zlib.error):
+        raise TransectError(
+            Code.NO_MANIFEST, file, "It is damaged, or of a newer format."
+        ) from None
+
+
+@dataclass
+class Verdict:
+    files: int
+    faults: list[tuple[str, str]]
+    """What is wrong, such as "changed", and with which file."""
+    logs: set[LogHash]
+
+
+def check(folder: Node, prefix: str = "") -> Verdict:
+    manifest = read_manifest(folder)
+    found = dict(files_under(folder, skip=[MANIFEST, *manifest.versions]))
+    verdict = Verdict(len(manifest.files), [], set(manifest.logs))
+    for version in manifest.versions:
+        if (folder / version / MANIFEST).is_file():
+            found[f"{version}/{MANIFEST}"] = folder / version / MANIFEST
+            inner = check(folder / version, f"{prefix}{version}/")
+            verdict.files += inner.files
+            verdict.faults += inner.faults
+            verdict.logs |= inner.logs
+    for name in sorted(found.keys() | manifest.files.keys()):
+        if name not in found or name not in manifest.files:
+            verdict.faults.append(("added" if name in found else "missing", prefix + name))
+        elif _hash(found[name]) != manifest.files[name]:
+            verdict.faults.append(("changed", prefix + name))
+    return verdict
+
+
+def written_since(folder: Path) -> Iterator[Path]:
+    """The files that someone has added or edited. Only those that are newer are hashed."""
+    listed, made = read_manifest(folder).files, (folder / MANIFEST).stat().st_mtime_ns
+    for name, _ in files_under(folder, skip=[MANIFEST]):
+        file = folder / name
+        if name not in listed or (file.stat().st_mtime_ns >= made and _hash(file) != listed[name]):
+            yield file
+
+
+def require_intact(folder: Path) -> None:
+    if faults := check(folder).faults:
+        listed = ", ".join(f"{name} ({fault})" for fault, name in faults[:5])
+        raise TransectError(
+            Code.RELEASE_CHANGED, folder, f"It differs from its manifest: {listed}."
+        )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Node, list[str]]]:
+    """Yield the folder that should hold the manifest, and what a zip holds beside that folder."""
+    if path.is_dir():
+        yield path, []
+        return
+    if not zipfile.is_zipfile(path):
+        raise TransectError(
+            Code.NO_MANIFEST, path, "This is neither a folder nor a whole zip file."
+        )
+    with zipfile.ZipFile(path) as archive:
+        root = zipfile.Path(archive)
+        inner = (child for child in root.iterdir() if (child / MANIFEST).is_file())
+        folder = root if (root / MANIFEST).is_file() else next(inner, root)
+        beside = [] if folder is root else files_under(root, skip=[folder.name, "__MACOSX"])
+        yield folder, [f"../{name}" for name, _ in beside]
+
+
+def verify(path: Path, logs: Iterable[Path] = ()) -> Verdict:
+    """Check a site, a release, a folder of releases or a zip; and given logs, their hashes."""
+    with _opened(path) as (folder, beside):
+        verdict = check(folder)
+    verdict.faults += [("added", name) for name in beside]
+    given = [
+        file
+        for log in logs
+        for file in (log.rglob("*") if log.is_dir() else [log])
+        if file.is_file()
+    ]
+    if logs:
+        verdict.faults += _log_faults(verdict.logs, given)
+    return verdict
+
+
+def _log_faults(logs: set[LogHash], given: list[Path]) -> Iterator[tuple[str, str]]:
+    """A log is found by its hash, and the files that were read with it by their place beside it."""
+    copies: dict[str, list[Path]] = defaultdict(list)
+    for file in given:
+        copies[sha256_of(file)].append(file)
+    names, namesakes = {file.name for file in given}, Counter(log.name for log in logs)
+    for log in sorted(logs, key=lambda log: (log.name, log.sha256)):
+        name = f"{log.name} ({log.sha256[:8]})" if namesakes[log.name] > 1 else log.name
+        if log.sha256 in copies:
+            of_copies = (list(_part_faults(log, name, copy)) for copy in copies[log.sha256])
+            yield from min(of_copies, key=len)
+        else:
+            yield "changed log" if log.name in names else "missing log", name
+
+
+def _part_faults(log: LogHash, name: str, file: Path) -> Iterator[tuple[str, str]]:
+    for part in log.parts:
+        if not (path := file.parent / part.path).is_file():
+            yield "missing log", f"{part.path}, a part of {name}"
+        elif sha256_of(path) != part.sha256:
+            yield "changed log", f"{part.path}, a part of {name}"

@@ -1,0 +1,1 @@
+"""What any stage may use: text, names, files, limits, progress and executors."""

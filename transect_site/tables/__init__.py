@@ -1,0 +1,1 @@
+"""Each table's columns, declared once, and its conversion to Arrow and pandas."""

@@ -1,0 +1,70 @@
+"""Rows to Arrow tables and dataframes, with the same columns and types when there are none."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, get_args
+
+import pyarrow as pa
+from pydantic.fields import FieldInfo
+
+from transect_site.tables.run_tables import ROW_TYPES, Identity, Tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TYPES = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    datetime: pa.timestamp("us", tz="UTC"),
+}
+
+
+def columns(table: str) -> dict[str, FieldInfo]:
+    """A table's own columns: first those that say what a row is, then those it shares."""
+    row = ROW_TYPES[table]
+    declared = (name for base in row.__mro__ for name in getattr(base, "__annotations__", ()))
+    return {name: row.model_fields[name] for name in declared if name in row.model_fields}
+
+
+def arrow_type(field: FieldInfo) -> pa.DataType:
+    options = (field.annotation, *get_args(field.annotation))
+    return next((found for kind, found in _TYPES.items() if kind in options), pa.string())
+
+
+@cache
+def _schema(table: str) -> pa.Schema:
+    fields = Identity.model_fields | columns(table)
+    return pa.schema({name: arrow_type(field) for name, field in fields.items()})
+
+
+def to_arrow(runs: Iterable[tuple[Identity, Tables]]) -> dict[str, pa.Table]:
+    """Stack runs' rows. Each run's are let go once converted, so `runs` may be a generator."""
+    parts = {table: [_schema(table).empty_table()] for table in ROW_TYPES}
+    for identity, tables in runs:
+        for table, found in parts.items():
+            found += [one_table(identity, tables, table)] if getattr(tables, table) else []
+    return {table: pa.concat_tables(found).combine_chunks() for table, found in parts.items()}
+
+
+def one_table(identity: Identity, tables: Tables, table: str) -> pa.Table:
+    rows, shared = getattr(tables, table), identity.model_dump()
+    data = {
+        name: [shared[name]] * len(rows) if name in shared else [getattr(r, name) for r in rows]
+        for name in _schema(table).names
+    }
+    return pa.Table.from_pydict(data, _schema(table))
+
+
+def to_pandas(table: pa.Table) -> "pd.DataFrame":
+    import pandas as pd
+
+    nullable = {
+        pa.bool_(): pd.BooleanDtype(),
+        pa.int64(): pd.Int64Dtype(),
+        pa.float64(): pd.Float64Dtype(),
+        pa.string(): pd.StringDtype(),
+    }
+    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
+    return frame

@@ -1,0 +1,115 @@
+"""Putting the layers' tables of many runs together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import pyarrow as pa
+
+from transect_site.support.model import Model
+from transect_site.tables.layers import ColumnKind, Judging, LayerResult, StoredTable
+
+ARROW_TYPES: dict[ColumnKind, pa.DataType] = {
+    "boolean": pa.bool_(),
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "time": pa.timestamp("us", tz="UTC"),
+    "text": pa.string(),
+}
+TURN_TAGS = "turn_tags"
+SEVERAL = " + "
+"""Joins the tags of a turn that has more than one in a group."""
+
+Identified = Mapping[str, str | int]
+"""The columns that say whose a row is."""
+
+
+class LayerTables:
+    """A layer's main table has its name, and any other that name, a dot and its own."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, list[pa.Table]] = defaultdict(list)
+
+    def add(self, identity: Identified, results: Sequence[LayerResult]) -> None:
+        for result in results:
+            for table in result.tables:
+                self._add_stored(identity, table)
+            for name, rows in _provenance(result.judging) if result.judging else ():
+                self._add_rows(identity, f"{result.name}.{name}", rows)
+        self._add_rows(identity, TURN_TAGS, _tag_rows(results))
+
+    def _add_stored(self, identity: Identified, stored: StoredTable) -> None:
+        table = pa.table({c.name: pa.array(c.values, ARROW_TYPES[c.kind]) for c in stored.columns})
+        parts = self._parts[stored.name]
+        if not stored.shared:
+            parts.append(_identified(identity, table))
+        elif table not in parts:
+            parts.append(table)
+
+    def _add_rows(self, identity: Identified, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self._parts[name].append(_identified(identity, pa.Table.from_pylist(rows)))
+
+    def stacked(self) -> dict[str, pa.Table]:
+        return {name: _stacked(parts) for name, parts in sorted(self._parts.items())}
+
+
+def _identified(identity: Identified, table: pa.Table) -> pa.Table:
+    shared = {name: pa.repeat(value, table.num_rows) for name, value in identity.items()}
+    columns = dict(shared)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        # A layer's `epoch` may well be one of training.
+        if name not in shared or set(map(str, column.to_pylist())) - {str(identity[name])}:
+            columns[f"own_{name}" if name in shared else name] = column
+    return pa.table(columns)
+
+
+def _stacked(parts: Sequence[pa.Table]) -> pa.Table:
+    """A column's type can differ between runs: an empty one has none to go by."""
+    # Work on each column of each run would take longer than all else in a large family.
+    parts = [pa.concat_tables(alike) for _, alike in groupby(parts, lambda part: part.schema)]
+    filled: dict[str, set[pa.DataType]] = defaultdict(set)
+    declared: dict[str, pa.DataType] = {}
+    for part in parts:
+        for name, column in zip(part.column_names, part.columns, strict=True):
+            declared.setdefault(name, pa.string() if column.type == pa.null() else column.type)
+            filled[name] |= {column.type} if column.null_count < len(column) else set()
+    schema = pa.schema({name: _common(filled[name] or {kind}) for name, kind in declared.items()})
+    return pa.concat_tables(
+        pa.table([_as(part, field) for field in schema], schema=schema) for part in parts
+    ).combine_chunks()
+
+
+def _common(types: set[pa.DataType]) -> pa.DataType:
+    if len(types) == 1:
+        return next(iter(types))
+    return pa.float64() if types == {pa.int64(), pa.float64()} else pa.string()
+
+
+def _as(part: pa.Table, field: pa.Field) -> Any:
+    if field.name in part.column_names and part[field.name].null_count < part.num_rows:
+        return part[field.name].cast(field.type, safe=False)
+    return pa.nulls(part.num_rows, field.type)
+
+
+def _provenance(judging: Judging) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    def about(records: Iterable[tuple[int, Model]]) -> list[dict[str, Any]]:
+        places = [item.model_dump(include={"lane", "lane_turn"}) for item in judging.items]
+        return [{"item": n, **record.model_dump(), **places[n]} for n, record in records]
+
+    items = list(enumerate(judging.items))
+    yield "votes", about((number, vote) for number, item in items for vote in item.votes)
+    yield "verifier_reviews", about((number, item.review) for number, item in items if item.review)
+    yield "judge_calls", [call.model_dump() for call in judging.calls]
+    yield "label_definitions", [row.model_dump() for row in judging.definitions]
+
+
+def _tag_rows(results: Sequence[LayerResult]) -> list[dict[str, Any]]:
+    groups = {group.scale: group.by_turn() for result in results for group in result.tags}
+    turns = sorted({turn for tags in groups.values() for turn in tags})
+    return [
+        {"turn": turn}
+        | {scale: SEVERAL.join(tags.get(turn, ())) or None for scale, tags in groups.items()}
+        for turn in turns
+    ]

@@ -1,0 +1,71 @@
+"""One run's tables as rows, which is how scanners return them and the store keeps them."""
+
+from collections.abc import Iterable
+from typing import Self, get_args
+
+from transect_site.support.model import Model, Verbatim
+from transect_site.support.names import MAIN
+from transect_site.tables import judged
+from transect_site.tables import measured as structural
+
+SCHEMA_VERSION = 1
+
+
+class Identity(Model):
+    """The columns that every table starts with."""
+
+    run: Verbatim
+    """The run's name in URLs."""
+    transcript_id: Verbatim
+    """The run's id in its log."""
+    sample_id: str
+    """The sample, as text."""
+    epoch: int
+    """The attempt at that sample."""
+    scan_id: Verbatim
+    """The Scout scan that made the row."""
+    schema_version: int = SCHEMA_VERSION
+    """The version of these columns."""
+
+
+class Tables(Model):
+    transcript_info: tuple[structural.TranscriptInfo, ...] = ()
+    token_timeline: tuple[structural.ModelCall, ...] = ()
+    flushes: tuple[structural.Flush, ...] = ()
+    interventions: tuple[structural.HumanIntervention, ...] = ()
+    lane_activity: tuple[structural.LaneActivity, ...] = ()
+    subagents: tuple[structural.Subagent, ...] = ()
+    phases: tuple[judged.Phase, ...] = ()
+    phase_turns: tuple[judged.PhaseTurn, ...] = ()
+    phase_turn_votes: tuple[judged.PhaseTurnVote, ...] = ()
+    turn_groups: tuple[judged.TurnGroup, ...] = ()
+    subagent_votes: tuple[judged.SubagentVote, ...] = ()
+    label_definitions: tuple[judged.LabelDefinition, ...] = ()
+    verifier_reviews: tuple[judged.Review, ...] = ()
+    judge_calls: tuple[judged.JudgeCall, ...] = ()
+
+    @property
+    def info(self) -> structural.TranscriptInfo:
+        return self.transcript_info[0]
+
+    @property
+    def lane_turns(self) -> dict[str, int]:
+        """How many each lane has."""
+        return {MAIN: self.info.turns} | {sub.lane: sub.turns for sub in self.subagents}
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """Put together what several scanners returned."""
+        parts = list(parts)
+        rows = {
+            name: tuple(row for part in parts for row in getattr(part, name))
+            for name in cls.model_fields
+        }
+        # The sub-agent judge returns the structural rows again, with their labels.
+        rows["subagents"] = tuple({row.lane: row for row in rows["subagents"]}.values())
+        return cls.model_construct(None, **rows)
+
+
+ROW_TYPES: dict[str, type[Model]] = {
+    name: get_args(field.annotation)[0] for name, field in Tables.model_fields.items()
+}
