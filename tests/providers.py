@@ -23,7 +23,7 @@ class Request(NamedTuple):
 
 
 class OpenAIChat:
-    errors = {  # noqa: RUF012
+    errors = {
         Fault.TOO_LONG: "This model's maximum context length is 128000 tokens.",
         Fault.NO_SCHEMAS: "'response_format' of type 'json_schema' is not supported.",
         Fault.TOO_MANY_MAX_TOKENS: "max_tokens is too large. This model supports at most 4096.",
@@ -111,7 +111,7 @@ class OpenAIResponses(OpenAIChat):
 
 
 class Anthropic:
-    errors = {  # noqa: RUF012
+    errors = {
         Fault.TOO_LONG: "prompt is too long: 215000 tokens > 200000 maximum",
         Fault.NO_SCHEMAS: "This model does not support output format.",
     }
@@ -157,7 +157,7 @@ class Anthropic:
 
 
 class Google:
-    errors = {  # noqa: RUF012
+    errors = {
         Fault.TOO_LONG: "The input token count exceeds the maximum number of tokens allowed.",
         Fault.NO_SCHEMAS: "JSON mode is not enabled for this model",
     }

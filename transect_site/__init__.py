@@ -17,16 +17,19 @@ if TYPE_CHECKING:
     )
     from transect_site.layers.context import Context
     from transect_site.layers.layer import Layer
-    from transect_site.problems import Problem, TransectError
-    from transect_site.questions.items import Item
+    from transect_site.questions.question import Item
     from transect_site.results import TransectResults, load
     from transect_site.run import Run
-    from transect_site.scout.cohort import cohort_llm_scanner
     from transect_site.scout.loaders import reasoning_turns, run_items
-    from transect_site.scout.scanners import decision_phases, subagent_classification
+    from transect_site.scout.scanners import (
+        cohort_llm_scanner,
+        decision_phases,
+        subagent_classification,
+    )
     from transect_site.scout.transcripts import run_of
     from transect_site.spec import Spec, load_spec
     from transect_site.spec.scramble import descramble, scramble_spec
+    from transect_site.support.problems import Problem, TransectError
 
 __all__ = [
     "Band",
@@ -62,15 +65,14 @@ __all__ = [
 # Names load on first use, since pandas and Scout would add seconds to every command.
 _MODULES = {
     "api": ("render", "transect"),
-    "questions.items": ("Item",),
+    "questions.question": ("Item",),
     "layers.blocks": ("Band", "Component", "Markdown", "Marks", "Spans", "Table", "TurnChart"),
     "layers.context": ("Context",),
     "layers.layer": ("Layer",),
     "problems": ("Problem", "TransectError"),
     "results": ("TransectResults", "load"),
     "run": ("Run",),
-    "scout.cohort": ("cohort_llm_scanner",),
-    "scout.scanners": ("decision_phases", "subagent_classification"),
+    "scout.scanners": ("cohort_llm_scanner", "decision_phases", "subagent_classification"),
     "scout.transcripts": ("run_of",),
     "scout.loaders": ("reasoning_turns", "run_items"),
     "spec": ("Spec", "load_spec"),

@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from transect_site.problems import Code, TransectError
 from transect_site.project import Project
 from transect_site.results import PathName, TransectResults, load
 from transect_site.settings import (
@@ -17,8 +17,9 @@ from transect_site.settings import (
     Transcripts,
 )
 from transect_site.site.build import build_site
+from transect_site.site.drawing import run_drawer
 from transect_site.spec import Spec
-from transect_site.store.disk import Store
+from transect_site.support.problems import Code, TransectError
 
 if TYPE_CHECKING:
     from inspect_ai.model import Model
@@ -126,11 +127,12 @@ def transect(
     )
     paths = [logs] if isinstance(logs, str | PathLike) else logs
     if not settings.layers:
-        look.require_sections(Store(where.store).catalog().layer_names)
-    summary = analyze(where, [fspath(path) for path in paths], settings)
+        look.require_sections(where.store.catalog().layer_names)
+    drawer = partial(run_drawer, where, look) if build else None
+    summary = analyze(where, [fspath(path) for path in paths], settings, drawer=drawer)
     results = TransectResults(where.root, summary.entries, summary.problems)
     if summary.entries and build:
-        _build(results, look)
+        _build(where, results, look)
     serious = [problem for problem in summary.problems if problem.code.level != "note"]
     errors = [p for p in serious if p.code.level == "error" and p.code != Code.LAYER_FAILED]
     fatal = errors if summary.entries else serious
@@ -172,11 +174,11 @@ def render(
     project = Project(results.project)
     if not project.config.exists():
         project.init()
-    return _build(results, look)
+    return _build(project, results, look)
 
 
-def _build(results: TransectResults, settings: SiteSettings) -> Path:
-    built = build_site(Project(results.project), settings)
+def _build(project: Project, results: TransectResults, settings: SiteSettings) -> Path:
+    built = build_site(project, settings)
     results.report = built.home
     earlier = (p for p in results.problems if p.code not in _BUILD_PROBLEMS)
     results.problems = [*earlier, *built.problems]

@@ -1,13 +1,15 @@
 """A user's project: where its parts are, and making a new one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Self
 
-from transect_site.problems import Code, TransectError
 from transect_site.spec import Spec, bundled_specs, load_spec
+from transect_site.store.disk import Store
 from transect_site.support.files import shipped, write_atomically
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing
 
 _IGNORED = ("/store/", "/content/families/", "/site/", "/.site-*/")
@@ -25,9 +27,10 @@ class Project:
     def config(self) -> Path:
         return self.root / "mkdocs.yml"
 
-    @property
-    def store(self) -> Path:
-        return self.root / "store"
+    @cached_property
+    def store(self) -> Store:
+        """One for the whole command, so that its catalog is read once."""
+        return Store(self.root / "store")
 
     @property
     def releases(self) -> Path:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.run import Run
 from transect_site.store.disk import Store
 from transect_site.store.records import Entry
 from transect_site.support.names import family_slug
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import count
 from transect_site.tables.arrow import to_arrow, to_pandas
 from transect_site.tables.layer_tables import TURN_TAGS, LayerTables
@@ -56,15 +56,15 @@ class TransectResults:
         entry = next((entry for entry in self._entries if entry.slug == name), None)
         if entry is None:
             raise KeyError(f"No run is named {name!r}; the names are in transcript_info.run")
-        return self._store.run(entry.slug, entry.text)
+        return self._store.run(entry.slug, entry.text_key)
 
-    @property
+    @cached_property
     def _store(self) -> Store:
-        return Store(Project(self.project).store)
+        return Project(self.project).store
 
     @cached_property
     def _frames(self) -> dict[str, pd.DataFrame]:
-        analyses = ((e, self._store.analysis(e.slug, e.analysis)) for e in self._entries)
+        analyses = ((e, self._store.analysis(e.slug, e.analysis_key)) for e in self._entries)
         tables = to_arrow((found.identity, entry.tables_of(found)) for entry, found in analyses)
         return {name: to_pandas(table) for name, table in tables.items()}
 
@@ -111,12 +111,14 @@ def load(project: PathName = ".", *, family: str | None = None) -> TransectResul
     root = next((r for r in (path, *path.parents[:3]) if _holds(Project(r), path)), None)
     if root is None:
         raise TransectError(Code.NO_PROJECT, path, "There is no store here.")
-    store = Store(Project(root).store)
+    store = Project(root).store
     entries = store.catalog().in_order()
     if path.parent == store.scans:
-        made_from = {"text", "spec", "diagnostic"}
+        made_from = {"text_key", "spec_key", "diagnostic"}
         entries = [
-            entry.model_copy(update={"analysis": found.id, **found.model_dump(include=made_from)})
+            entry.model_copy(
+                update={"analysis_key": found.id, **found.model_dump(include=made_from)}
+            )
             for entry in entries
             for found in store.analyses(entry.slug)
             if found.scan.folder == path.name and found.tables.transcript_info
@@ -131,5 +133,5 @@ def load(project: PathName = ".", *, family: str | None = None) -> TransectResul
 
 
 def _holds(project: Project, path: Path) -> bool:
-    inside = path == project.root or (path.exists() and path.is_relative_to(project.store))
-    return inside and Store(project.store).exists()
+    inside = path == project.root or (path.exists() and path.is_relative_to(project.store.root))
+    return inside and project.store.exists()

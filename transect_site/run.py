@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from transect_site.problems import Problem
 from transect_site.support.model import Model, Verbatim
+from transect_site.support.problems import Problem
 
 CallKind = Literal["agent", "compaction", "scorer", "utility", "failed"]
 Channel = Literal["operator", "input", "input_event", "approval", "interrupt", "stop"]
@@ -115,6 +115,11 @@ class Call(Placed):
     images: tuple[Image, ...] = ()
     tools: tuple[ToolUse, ...] = ()
     error: str | None = None
+
+    @property
+    def said(self) -> str:
+        """Its message, or its reasoning if it has none."""
+        return self.text.strip() or self.reasoning
 
 
 class Message(Placed):
@@ -255,6 +260,11 @@ class Run(Model):
         """Whether the turns have real times. Converted logs often give them all the same one."""
         times = {turn.time for turn in self.turns}
         return None not in times and len(times) > 1
+
+    def tools_of(self, lane: str) -> list[ToolUse]:
+        """A lane's tool calls, including any that no recorded turn accounts for."""
+        loose = (use.tool for use in self.loose_tools if use.lane == lane)
+        return [*(tool for turn in self.lane_turns[lane] for tool in turn.tools), *loose]
 
     @property
     def subagents(self) -> tuple[Lane, ...]:

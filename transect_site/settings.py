@@ -16,9 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from transect_site.problems import Code, TransectError
 from transect_site.spec import Spec
 from transect_site.support.model import Model
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing
 
 SECTIONS = ("timeline", "phases", "tokens", "subagents", "interventions", "setup")
@@ -127,7 +127,7 @@ class JudgeSettings(Settings):
     """Seconds to wait for one call, retries included."""
     judge_retries: NonNegativeInt = 5
     """Retries of one call after a rate limit or a server's error."""
-    model_configs: dict[str, JsonValue] = {}  # noqa: RUF012 - pydantic copies defaults
+    model_configs: dict[str, JsonValue] = {}
     """How the models that were passed as objects generate."""
 
     @classmethod
@@ -231,7 +231,7 @@ class AnalysisSettings(Settings):
     spec: Spec | None = None
     family: str | None = None
     judging: JudgeSettings | None = None
-    models: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies defaults
+    models: dict[str, Any] = {}
     """The judges that were passed as Inspect models, by name."""
     fresh: bool = False
     """Whether to ask the judges again, though their replies are kept."""
@@ -250,12 +250,12 @@ class AnalysisSettings(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.fresh or self.is_diagnostic) and not self.judging:
+        if (self.fresh or self.is_diagnostic) and not (self.judging or self.layers):
             raise ValueError(
                 f"{'Fresh judgements need' if self.fresh else 'A diagnostic needs'} a judge"
             )
-        if self.is_diagnostic and (self.layers or self.without_layers):
-            raise ValueError("A diagnostic is of phases and roles, so it takes no layers")
+        if self.is_diagnostic and self.without_layers:
+            raise ValueError("A diagnostic leaves the site as it is, so it removes no layer")
         return self
 
     @property

@@ -6,7 +6,7 @@ import anyio
 import pytest
 from inspect_ai.model import ModelOutput, get_model
 
-from transect_site.judging.judges import Judges, Session
+from transect_site.judging.judges import JudgePool, JudgeSession
 from transect_site.judging.replies import Replies
 from transect_site.judging.requests import Request, Verdict
 from transect_site.settings import JudgeSettings, Member
@@ -16,6 +16,7 @@ from helpers import usage
 from judges import SPEC, Judge, verdict
 
 NAME = "openai-api/keyless/m"
+KEY = "5cd7fae9cdd9deb873e14c42"
 
 
 def about(task):
@@ -24,31 +25,19 @@ def about(task):
 
 
 def ask(judges, request):
-    return anyio.run(Session(judges, "run").ask, Member(NAME, 0), request)
-
-
-def test_a_replay_needs_no_key_and_calls_nothing(tmp_path):
-    settings, replies = JudgeSettings(judge_models=(NAME,)), Replies(tmp_path)
-    ask(Judges(settings, replies, {NAME: Judge().model}), about("Do A"))
-    calls = []
-    replay = Judges(settings, replies, {}, lambda: calls.append(1), kept_only=True)
-    kept, missing = ask(replay, about("Do A")), ask(replay, about("Do B"))
-    assert (kept.status, kept.value.label) == ("ok", "A")
-    assert (missing.status, missing.problem) == ("error", "No reply to this request was kept.")
-    assert calls == []
+    return anyio.run(JudgeSession(judges, "run").ask, Member(NAME, 0), request)
 
 
 def keep_as_released(folder, text, output_tokens, truncated=False, refused=False):
     """Write the reply about "Do A" with the name and the fields that the first release gave it."""
-    key = "5cd7fae9cdd9deb873e14c42"
     reply = {"prompt": "Label it.", "text": text, "refused": refused, "truncated": truncated}
     reply |= {"input_tokens": output_tokens and 100, "output_tokens": output_tokens}
-    (folder / key[:2]).mkdir()
-    (folder / key[:2] / f"{key}.json").write_text(json.dumps(reply))
+    (folder / KEY[:2]).mkdir()
+    (folder / KEY[:2] / f"{KEY}.json").write_text(json.dumps(reply))
 
 
-def judges_of(model, folder, **options):
-    return Judges(JudgeSettings(judge_models=(NAME,)), Replies(folder), {NAME: model}, **options)
+def judges_of(model, folder):
+    return JudgePool(Replies(folder), {NAME: model}).judges(JudgeSettings(judge_models=(NAME,)))
 
 
 @pytest.mark.parametrize(
@@ -80,10 +69,9 @@ def test_a_failure_that_the_first_release_kept_is_counted_and_asked_again(
 ):
     keep_as_released(tmp_path, text, output_tokens, truncated)
     judge, request = Judge(), about("Do A")
-    replayed = ask(judges_of(judge.model, tmp_path, kept_only=True), request)
-    assert (replayed.status, cause in replayed.problem) == ("error", True)
+    assert cause in Replies(tmp_path).get(KEY).failure
     judges = judges_of(judge.model, tmp_path)
-    assert not Session(judges, "run").is_kept(Member(NAME, 0), request)
+    assert not JudgeSession(judges, "run").is_kept(Member(NAME, 0), request)
     assert [ask(judges, request).value.label for _ in range(2)] == ["A", "A"]
     assert len(judge.prompts["classify"]) == 1
 

@@ -7,8 +7,7 @@ import pytest
 from inspect_ai.model import GenerateConfig, get_model
 
 from transect_site import Layer, Spec, TransectError, cohort_llm_scanner
-from transect_site.judging.clients import judging_job
-from transect_site.judging.judges import Judges, Session, together
+from transect_site.judging.judges import JudgePool, JudgeSession, together
 from transect_site.judging.replies import Replies
 from transect_site.judging.requests import Request, Verdict
 from transect_site.settings import JudgeSettings
@@ -29,10 +28,11 @@ def server():
         yield server
 
 
-def ask(model, *tasks, **settings):
+def ask(model, *tasks, pool=None, **settings):
     """Put tasks to a model all at once, with no scan around it, and return the calls."""
     checked, given = JudgeSettings.with_models(model, **settings)
-    session, (member,) = Session(Judges(checked, Replies(None), given), "run"), checked.members
+    judges = (pool or JudgePool(Replies(None))).judges(checked, given)
+    session, (member,) = JudgeSession(judges, "run"), checked.members
     vocabulary = vocabularies(SPEC)["subagents"]
     requests = [
         Request("classify", task, vocabulary, "Label it.", f"[INSTRUCTIONS] {task}", Verdict)
@@ -78,9 +78,9 @@ def test_a_refused_schema_is_sent_once_though_calls_go_together(server, model):
 
 def test_a_refused_schema_is_remembered_for_one_job_and_one_model(server):
     server.takes_schemas = False
-    with judging_job():
-        for model in (COMPATIBLE, COMPATIBLE, "openai-api/lab/b"):
-            ask(model, "Do A")
+    job = JudgePool(Replies(None))
+    for retries, model in enumerate((COMPATIBLE, COMPATIBLE, "openai-api/lab/b"), start=1):
+        ask(model, "Do A", pool=job, judge_retries=retries)
     ask(COMPATIBLE, "Do A")
     assert [request.model for request in server.received if request.schema] == ["a", "b", "a"]
 

@@ -11,7 +11,7 @@ import pytest
 
 from transect_site import TransectError, transect
 from transect_site.problems import Code
-from transect_site.support.executors import Workers
+from transect_site.support.executors import InProcess, ProcessPool
 
 from helpers import Agent, snapshot, write_log
 
@@ -28,13 +28,13 @@ def shared(folder, in_a_worker):
     def work(item):
         if os.getpid() != parent:
             begun.write_text(str(os.getpid()))
-            return in_a_worker(item)
+            return [in_a_worker(item)]
         while not begun.exists():
             time.sleep(0.01)
-        return item
+        return [item]
 
-    with Workers() as workers:
-        return list(workers.share(work, "abc", size=10**9))
+    with ProcessPool(1) as pool:
+        return list(pool.run(work, "abc"))
 
 
 @needs_a_worker
@@ -60,9 +60,10 @@ def test_the_work_of_a_killed_worker_is_done_all_the_same(tmp_path):
 @needs_a_worker
 def test_a_worker_ends_with_a_killed_command():
     code = (
-        "import os, time; from transect_site.support.executors import Workers; parent = os.getpid()\n"
+        "import os, time; from transect_site.support.executors import ProcessPool\n"
+        "parent = os.getpid()\n"
         "def work(_): os.getpid() == parent or print(os.getpid(), flush=True); time.sleep(60)\n"
-        "with Workers() as workers: list(workers.share(work, 'ab', size=10**9))"
+        "with ProcessPool(1) as pool: list(pool.run(work, 'ab'))"
     )
     with psutil.Popen([sys.executable, "-c", code], stdout=PIPE, stderr=DEVNULL) as command:
         worker = psutil.Process(int(command.stdout.readline()))
@@ -74,13 +75,13 @@ def test_work_that_crosses_to_another_process_gives_the_same_pages(tmp_path, mon
     def sent(value):
         return cloudpickle.loads(cloudpickle.dumps(value))
 
-    def share(self, work, items, size):
-        return (sent(sent(work)(sent(item))) for item in items)
+    def run(self, work, items):
+        return (sent(result) for item in items for result in sent(work)(sent(item)))
 
     agent = Agent().says("See arXiv:1706.03762, with password=hunter22.")
     log = write_log(tmp_path / "a.eval", agent.sample(1), agent.sample(2))
     transect(log, project=tmp_path / "alone", all_samples=True)
-    monkeypatch.setattr(Workers, "share", share)
+    monkeypatch.setattr(InProcess, "run", run)
     transect(log, project=tmp_path / "shared", all_samples=True)
     alone, together = (
         {

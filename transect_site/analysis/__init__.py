@@ -1,4 +1,4 @@
-"""Logs in, analyses in the store out."""
+"""From logs to the store: the plan for many runs, and the stages for each."""
 
 from transect_site.analysis.pipeline import Summary, analyze
 

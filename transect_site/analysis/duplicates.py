@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from transect_site.sources.scout_db.rows import FORMAT as IMPORTED
-from transect_site.sources.selection import Found
+from transect_site.sources.selection import FoundRun
 from transect_site.store.records import Catalog
 
 
-def repeated_by_import(chosen: Sequence[Found], catalog: Catalog) -> tuple[set[Found], set[str]]:
+def repeated_by_import(
+    chosen: Sequence[FoundRun], catalog: Catalog
+) -> tuple[set[FoundRun], set[str]]:
     """Return the chosen runs to leave out, and the slugs of stored runs to take off the site.
 
     The log wins, since an import holds less. But an import that the site already shows alone

@@ -2,23 +2,25 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from transect_site.problems import Code, Problem
 from transect_site.project import Project
 from transect_site.sources.base import Log
 from transect_site.sources.discovery import find_files, open_log
 from transect_site.sources.remote import fetch, is_remote, without_secrets
-from transect_site.sources.selection import Found
+from transect_site.sources.selection import FoundRun
 from transect_site.store.records import Entry, LeftOut, LogRecord, Reason, Source, SourcePart
 from transect_site.support.files import sha256_of
+from transect_site.support.problems import Code, Problem
 from transect_site.support.progress import Progress
 from transect_site.support.text import clip, well_formed
 
 
-class Intake:
+class LogIntake:
+    """Collects what becomes of each file while a command works."""
+
     def __init__(
         self, locations: Sequence[str], project: Project, scratch: Path, progress: Progress
     ) -> None:
@@ -97,16 +99,23 @@ class Intake:
     def report(self, path: Path, problem: Problem) -> None:
         self._problems[path].append(problem)
 
-    def leave_out(self, found: Found, reason: Reason) -> None:
-        self._left_out[found.log.path].append(found.left_out(reason))
+    def leave_out(self, runs: Mapping[FoundRun, Reason]) -> None:
+        for found, reason in runs.items():
+            self._left_out[found.log.path].append(found.left_out(reason))
+
+    def note_copy(self, path: Path, entry: Entry) -> None:
+        """Note a run that proved to be a copy only once it was read."""
+        copy = LeftOut(sample_id=entry.sample_id, epoch=entry.epoch, reason="copy")
+        self._left_out[path].append(copy)
 
     def supersede(self, earlier: Entry) -> None:
         """Note that a run from the log of an earlier command has lost its place."""
         gone = LeftOut(sample_id=earlier.sample_id, epoch=earlier.epoch, reason="superseded")
         self._superseded[earlier.source.path].append(gone)
 
-    def absorbed(self, logs: Iterable[Log], entries: Iterable[Entry]) -> set[str]:
+    def absorbed(self, paths: Collection[Path], entries: Iterable[Entry]) -> set[str]:
         """The slugs of stored runs that came from a file which is now only a part of these logs."""
+        logs = (log for log in self.logs if log.path in paths)
         parts = {well_formed(str(part)) for log in logs for part in log.parts if part != log.path}
         listed = {run.slug for log in self.logs for run in log.candidates}
         return {entry.slug for entry in entries if entry.source.path in parts} - listed

@@ -4,55 +4,53 @@ No model is called unless the command names it. So labels that still fit the tur
 onto the new numbers, and the others are set aside.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from transect_site.measures.tokens import phase_tokens
 from transect_site.run import Run
+from transect_site.scout.results import MEASURING_SCANNERS
 from transect_site.store.disk import Store
-from transect_site.store.records import JUDGED_SCANNERS, Analysis, Entry, LayerRef
+from transect_site.store.records import Analysis, Entry
 from transect_site.support.model import Model
 from transect_site.support.names import MAIN, digest
-from transect_site.tables.judged import Decided, Phase
-from transect_site.tables.measured import Subagent
-from transect_site.tables.run_tables import Tables
-
-_JUDGED_TABLES = (
-    *("phase_turns", "phase_turn_votes", "turn_groups", "subagent_votes"),
-    *("label_definitions", "verifier_reviews", "judge_calls"),
-)
-_ROLE_COLUMNS = {*Decided.model_fields, "label", "status"}
+from transect_site.support.problems import Code
+from transect_site.tables.answers import ROLES
 
 
-def with_earlier_judgements(store: Store, known: Entry, unjudged: Analysis) -> Analysis | None:
-    """A new analysis with the labels of the known one, or None if what they label has changed."""
-    before, after = store.run(known.slug, known.text), store.run(known.slug, unjudged.text)
-    earlier = store.analysis(known.slug, known.analysis)
-    judged_lanes = {vote.lane for vote in earlier.tables.subagent_votes}
-    if _labelled(before, judged_lanes) != _labelled(after, judged_lanes):
+def with_earlier_judgements(
+    store: Store, known: Entry, run: Run, unjudged: Analysis
+) -> Analysis | None:
+    """A new analysis with the answers of the known one, or None if what they label has changed."""
+    earlier = store.analysis(known.slug, known.analysis_key)
+    roles = (item for answers in earlier.answers if answers.name == ROLES for item in answers.items)
+    lanes = {item.lane for item in roles if item.votes}
+    if _labelled(store.run(known.slug, known.text_key), lanes) != _labelled(run, lanes):
         return None
-    tables = {name: getattr(earlier.tables, name) for name in _JUDGED_TABLES}
-    tables["phases"] = tuple(_recounted(earlier.tables, after))
-    tables["subagents"] = tuple(_with_roles(unjudged.tables, earlier.tables))
-    judged_scanners = [scanner for scanner in earlier.scanners if scanner.name in JUDGED_SCANNERS]
-    completed = unjudged.scan.completed | {scanner.name: 0 for scanner in judged_scanners}
-    scan = unjudged.scan.model_copy(update={"completed": completed})
-    failed_calls = (problem for problem in earlier.problems if problem.code.startswith("judg"))
+    tokens_of = phase_tokens(run)
+    phases = tuple(
+        phase.model_copy(update=tokens_of(phase.turn_start, phase.turn_end))
+        for phase in earlier.tables.phases
+    )
+    tables = {"phases": phases, "turn_groups": earlier.tables.turn_groups}
+    judged_scanners = (one for one in earlier.scanners if one.name not in MEASURING_SCANNERS)
+    failed_calls = (
+        problem for problem in earlier.problems if problem.code is Code.JUDGE_CALLS_FAILED
+    )
     return unjudged.model_copy(
         update={
             # No command looks this key up, so one that names the judges fills any gaps.
             "id": digest(unjudged.id, earlier.id),
             "judging": earlier.judging,
             "generation": earlier.generation,
-            "scan": scan,
             "scanners": (*unjudged.scanners, *judged_scanners),
             "tables": unjudged.tables.model_copy(update=tables),
+            "answers": earlier.answers,
             "problems": (*unjudged.problems, *failed_calls),
         }
     )
 
 
-def _labelled(run: Run, lanes: set[str]) -> object:
+def _labelled(run: Run, lanes: set[str | None]) -> object:
     """What the judges gave labels to: the orchestrator's turns, and these sub-agents' tasks."""
     turns = [
         (turn.text, turn.reasoning, [(tool.name, tool.arguments) for tool in turn.tools])
@@ -61,35 +59,24 @@ def _labelled(run: Run, lanes: set[str]) -> object:
     return turns, {lane.id: lane.task for lane in run.subagents if lane.id in lanes}
 
 
-def _recounted(earlier: Tables, run: Run) -> Iterator[Phase]:
-    tokens_of = phase_tokens(run)
-    for phase in earlier.phases:
-        yield phase.model_copy(update=tokens_of(phase.turn_start, phase.turn_end))
-
-
-def _with_roles(new: Tables, earlier: Tables) -> Iterator[Subagent]:
-    roles = {row.lane: row.model_dump(include=_ROLE_COLUMNS) for row in earlier.subagents}
-    unasked = {"status": "no_task"} if any(row.status for row in earlier.subagents) else {}
-    for row in new.subagents:
-        yield row.model_copy(update=roles.get(row.lane, unasked))
-
-
-def with_earlier_layers(store: Store, known: Entry, entry: Entry) -> Entry:
+def with_earlier_layers(
+    store: Store, known: Entry, entry: Entry, run: Run, analysis: Analysis
+) -> Entry:
     """Keep the layers that a user asked for, where all that they read still holds."""
-    asked = {name: ref for name, ref in known.valid_layers().items() if not ref.default}
-    if not asked or known.text == entry.text or known.spec != entry.spec:
+    valid = known.valid_layers().items()
+    asked = {name: ref for name, ref in valid if name in entry.layers and not ref.default}
+    if not asked or known.text_key == entry.text_key or known.spec_key != entry.spec_key:
         return entry
-    runs = (store.run(entry.slug, key) for key in (known.text, entry.text))
-    if not _only_adds(*runs, unimportant="problems"):
+    if not _only_adds(store.run(known.slug, known.text_key), run, unimportant="problems"):
         return entry
-    analyses = (store.analysis(entry.slug, key) for key in (known.analysis, entry.analysis))
-    same_tables = _only_adds(*(a.tables for a in analyses), unimportant="judge_calls")
-    kept: dict[str, LayerRef] = {
+    before = store.analysis(known.slug, known.analysis_key).all_tables
+    same_tables = _only_adds(before, analysis.all_tables, unimportant="judge_calls")
+    kept = {
         name: ref.model_copy(
-            update={"text": entry.text, "analysis": ref.analysis and entry.analysis}
+            update={"text_key": entry.text_key, "analysis_key": ref.analysis_key and analysis.id}
         )
         for name, ref in asked.items()
-        if same_tables or ref.analysis is None
+        if same_tables or ref.analysis_key is None
     }
     return entry.model_copy(update={"layers": entry.layers | kept})
 

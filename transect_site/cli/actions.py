@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from transect_site.cli import terminal
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, SiteSettings
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import count, listing
 
 if TYPE_CHECKING:
@@ -59,12 +60,15 @@ def analyze(
     project: Project,
     logs: list[str],
     settings: AnalysisSettings,
+    look: SiteSettings,
     strict: bool = False,
     yes: bool = False,
 ) -> Outcome:
     from transect_site import analysis
     from transect_site.judging.estimate import is_large
+    from transect_site.site.drawing import run_drawer
 
+    drawer = partial(run_drawer, project, look)
     with terminal.progress() as progress:
 
         def confirm(costs: "list[Cost]") -> None:
@@ -73,7 +77,7 @@ def analyze(
                     terminal.show_costs(costs)
                     _ask_to_spend()
 
-        summary = analysis.analyze(project, logs, settings, progress, confirm)
+        summary = analysis.analyze(project, logs, settings, progress, confirm, drawer)
     estimated = settings.dry_run and summary.costs is not None
     terminal.show(summary.problems, as_errors=not (summary.entries or estimated))
     levels = {problem.code.level for problem in summary.problems}

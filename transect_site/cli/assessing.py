@@ -13,10 +13,9 @@ if TYPE_CHECKING:
 
 
 def _store(project: "Project") -> "Store":
-    from transect_site.problems import Code, TransectError
-    from transect_site.store.disk import Store
+    from transect_site.support.problems import Code, TransectError
 
-    if not (store := Store(project.store)).exists():
+    if not (store := project.store).exists():
         raise TransectError(Code.NO_PROJECT, project.root, "There is no store here.")
     return store
 

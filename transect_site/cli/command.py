@@ -26,8 +26,8 @@ def command(function: Callable[..., None]) -> click.Command:
     @rarely_collecting()
     def run(folder: Path, **arguments: Any) -> None:
         from transect_site.cli import terminal
-        from transect_site.problems import Code, TransectError
         from transect_site.project import Project
+        from transect_site.support.problems import Code, TransectError
 
         skip_last_collection()
         try:

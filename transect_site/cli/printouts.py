@@ -10,13 +10,13 @@ from rich.table import Column, Table
 from transect_site.cli import terminal
 from transect_site.pages.audit.validation import SPLITS, Report
 from transect_site.pages.family.comparison import Compared
-from transect_site.problems import Code, Problem
 from transect_site.reference_labels.keeping import Kept, describe
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import Estimate
 from transect_site.reliability.validity import Validity
 from transect_site.store.assessments import References
 from transect_site.store.disk import Store
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, visible
 
 _MOST_ROWS_NAMED = 10
@@ -136,7 +136,7 @@ def show_variants(store: Store) -> None:
     rows = (
         (
             variant.number,
-            store.spec(variant.spec).caption,
+            store.spec(variant.spec_key).caption,
             variant.judges,
             len(variant.analyses),
             catalog.standing(variant),

@@ -19,7 +19,7 @@ _REPLACE = click.option("--replace", is_flag=True, help="Write over OUT if it ex
 
 
 def _require_free(out: Path, replace: bool) -> None:
-    from transect_site.problems import Code, TransectError
+    from transect_site.support.problems import Code, TransectError
 
     if os.path.lexists(out) and not replace:
         detail = "It exists already, and only `--replace` writes over it."
@@ -37,8 +37,8 @@ def _require_free(out: Path, replace: bool) -> None:
 def release(project: "Project", version: str, url: str | None, **given: Any) -> None:
     """Freeze the site as VERSION, in releases/."""
     from transect_site.cli import actions, terminal
-    from transect_site.problems import Code, Problem
     from transect_site.releases import lifecycle as releases
+    from transect_site.support.problems import Code, Problem
 
     settings = actions.site_settings(given)
     with terminal.progress() as progress:
@@ -53,8 +53,8 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
 def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
     """The site must not go on showing what the release was made to hide."""
     from transect_site.cli import terminal
-    from transect_site.problems import TransectError
     from transect_site.site.build import build_site, site_settings
+    from transect_site.support.problems import TransectError
 
     if not (given.given or site_settings(project).redact):
         return

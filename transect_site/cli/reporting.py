@@ -25,13 +25,12 @@ def report(project: "Project", logs: list[str], open_page: bool, **given: Any) -
     project has.
     """
     from transect_site.cli import actions
-    from transect_site.store.disk import Store
 
     settings, look = actions.analysis_settings(project, given), actions.site_settings(given)
     if not settings.layers:
-        look.require_sections(Store(project.store).catalog().layer_names)
+        look.require_sections(project.store.catalog().layer_names)
     new = not project.config.exists()
-    outcome = actions.analyze(project, logs, settings, given["strict"], given["yes"])
+    outcome = actions.analyze(project, logs, settings, look, given["strict"], given["yes"])
     if outcome.entries and new:
         click.echo(f"Made a project in {project.root}. {_STORE_ADVICE}")
     problems = actions.build(project, look, open_page) if outcome.entries else []
@@ -46,8 +45,8 @@ def analyze(project: "Project", logs: list[str], **given: Any) -> None:
     """Analyse logs into the store and content/, with no build."""
     from transect_site.cli import actions
 
-    settings = actions.analysis_settings(project, given)
-    outcome = actions.analyze(project, logs, settings, given["strict"], given["yes"])
+    settings, look = actions.analysis_settings(project, given), actions.site_settings({})
+    outcome = actions.analyze(project, logs, settings, look, given["strict"], given["yes"])
     problems = actions.write_content(project) if outcome.entries else []
     if outcome.failed or (given["strict"] and problems):
         raise SystemExit(1)
@@ -103,7 +102,7 @@ def demo(project: "Project", open_page: bool) -> None:
 
     with terminal.progress() as progress:
         logs = write_logs(project.root / "demo-logs", progress)
-    outcome = actions.analyze(project, [str(logs)], settings())
+    outcome = actions.analyze(project, [str(logs)], settings(), SiteSettings())
     if outcome.failed:
         raise SystemExit(1)
     write_finding(project, outcome.entries)

@@ -11,7 +11,7 @@ from rich.progress import Progress as Bars
 from rich.table import Column, Table
 from rich.text import Text
 
-from transect_site.problems import Code, Problem
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, visible
 
 if TYPE_CHECKING:

@@ -34,7 +34,7 @@ from inspect_ai.tool import ToolCall, ToolDef, ToolError, ToolInfo, ToolParam, T
 from transect_site.demo.material import BRIEF
 from transect_site.demo.script import Action, Step
 from transect_site.demo.story import Plot, story
-from transect_site.problems import Code, TransectError
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress
 
 _PLOTS = {

@@ -5,7 +5,6 @@ from string import Template
 
 from transect_site.pages.folder import Folder
 from transect_site.project import Project
-from transect_site.store.disk import Store
 from transect_site.store.records import Entry
 from transect_site.support.names import MAIN, digest, phase_reference
 
@@ -13,8 +12,8 @@ _TURNS_AROUND = 12
 
 
 def write_finding(project: Project, entries: list[Entry]) -> None:
-    store = Store(project.store)
-    runs = {entry.slug: store.run(entry.slug, entry.text) for entry in entries}
+    store = project.store
+    runs = {entry.slug: store.run(entry.slug, entry.text_key) for entry in entries}
     team = (entry for entry in entries if runs[entry.slug].model == "mockllm/team")
     good, _, bad = sorted(team, key=lambda entry: entry.epoch)
 
@@ -27,7 +26,7 @@ def write_finding(project: Project, entries: list[Entry]) -> None:
         turn_saying(good, "a baseline that is this good"),
         turn_saying(good, "Fixing the leak"),
     )
-    phases = store.analysis(good.slug, good.analysis).tables.phases
+    phases = store.analysis(good.slug, good.analysis_key).tables.phases
     phase = next(phase for phase in phases if phase.turn_start <= mend <= phase.turn_end)
     page = Template(Path(__file__).with_suffix(".md").read_text(encoding="utf-8")).substitute(
         good=good.slug,

@@ -1,10 +1,7 @@
 """Sending a request to one judge model, in a form that its provider accepts."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,25 +52,6 @@ class History:
     failures: int = 0
     rejected: set[str] = field(default_factory=set)
     """The options of `GenerateConfig` that it answers only without."""
-
-
-_JOB: ContextVar[defaultdict[str, History] | None] = ContextVar("job", default=None)
-
-
-@contextmanager
-def judging_job() -> Iterator[None]:
-    """Have all the judges that are made inside, layers' too, share what they learn of a model."""
-    token = _JOB.set(defaultdict(History))
-    try:
-        yield
-    finally:
-        _JOB.reset(token)
-
-
-def job_histories() -> defaultdict[str, History]:
-    """The current job's histories by model name, or new ones outside any job."""
-    shared = _JOB.get()
-    return defaultdict(History) if shared is None else shared
 
 
 def provider_error(error: BaseException) -> BaseException:

@@ -12,13 +12,13 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_ai.model import Model, get_model
 from pydantic import ValidationError
 
-from transect_site.judging.clients import Client, History, job_histories, provider_error
+from transect_site.judging.clients import Client, History, provider_error
 from transect_site.judging.limits import input_limit
 from transect_site.judging.replies import Replies, Reply
 from transect_site.judging.requests import R, Request
-from transect_site.problems import Code, TransectError
 from transect_site.settings import JudgeSettings, Member
 from transect_site.support.names import digest
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, natural_key, well_formed
 from transect_site.tables.judged import CallStatus, JudgeCall, Purpose
 
@@ -57,17 +57,34 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
 
 
 @dataclass(eq=False)
-class Judges:
-    """What all the runs of one scan share."""
+class JudgePool:
+    """What all the questions of one command share: kept replies, and what is learnt of a model."""
 
-    settings: JudgeSettings
     replies: Replies
     given: Mapping[str, Any] = field(default_factory=dict)
-    """Models that the caller made, by name."""
+    """Models that the command's caller made, by name."""
     on_call: Callable[[], None] = lambda: None
-    kept_only: bool = field(default=False, kw_only=True)
-    """Whether to replay kept replies and call no model. A request with none is an error."""
-    _histories: defaultdict[str, History] = field(default_factory=job_histories, init=False)
+    histories: defaultdict[str, History] = field(default_factory=lambda: defaultdict(History))
+    _judges: dict[object, "Judges"] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process judges only by rules."""
+        return JudgePool, (self.replies,)
+
+    def judges(self, settings: JudgeSettings, given: Mapping[str, Any] | None = None) -> "Judges":
+        """The same settings and models get the same judges, and so share their connections."""
+        given = self.given if given is None else given
+        key = settings.model_dump_json(), *map(id, given.values())
+        return self._judges.setdefault(key, Judges(settings, self, given))
+
+
+@dataclass(eq=False)
+class Judges:
+    """The members of one set of settings, and the clients of those that are models."""
+
+    settings: JudgeSettings
+    pool: JudgePool
+    given: Mapping[str, Any]
 
     @cached_property
     def window(self) -> int | None:
@@ -78,7 +95,7 @@ class Judges:
     def _clients(self) -> dict[str, Client]:
         connections = anyio.Semaphore(self.settings.max_connections)
         return {
-            name: Client(name, model, self.settings, self._histories[name], connections)
+            name: Client(name, model, self.settings, self.pool.histories[name], connections)
             for name, model in connect(self.settings, self.given).items()
         }
 
@@ -86,11 +103,11 @@ class Judges:
         try:
             return await self._clients[name].generate(request)
         finally:
-            self.on_call()
+            self.pool.on_call()
 
 
 @dataclass(frozen=True)
-class Answer(Generic[R]):
+class CallResult(Generic[R]):
     status: CallStatus
     call_id: str
     value: R | None = None
@@ -108,11 +125,13 @@ def in_order(calls: Iterable[JudgeCall]) -> tuple[JudgeCall, ...]:
 
 
 @dataclass
-class Session:
-    """One scanner's calls about one run."""
+class JudgeSession:
+    """One question's calls about one run."""
 
     judges: Judges
     transcript_id: str
+    generation: int = 0
+    """Replies of one generation are never reused in another."""
     _calls: list[JudgeCall] = field(default_factory=list)
 
     @property
@@ -120,25 +139,24 @@ class Session:
         return in_order(self._calls)
 
     def key(self, member: Member, request: Request[Any]) -> str:
-        generation = self.judges.replies.generations.get(self.transcript_id, 0)
         config = self.judges.settings.model_configs.get(member.model)
         asked = request.purpose, request.unit, request.instructions, request.data
-        return digest(self.transcript_id, generation, member, config, asked, length=24)
+        return digest(self.transcript_id, self.generation, member, config, asked, length=24)
 
     def is_kept(self, member: Member, request: Request[Any]) -> bool:
         """Whether a kept reply settles this request, so that no call is needed."""
-        kept = self.judges.replies.get(self.key(member, request))
+        kept = self.judges.pool.replies.get(self.key(member, request))
         return kept is not None and _failure(request, kept) is None
 
     async def ask(
         self, member: Member, request: Request[R], check: Callable[[R], None] = lambda _: None
-    ) -> Answer[R]:
+    ) -> CallResult[R]:
         """Get a member's answer. `check` raises ValueError for one that is of no use."""
         key = self.key(member, request)
-        reply = kept = self.judges.replies.get(key)
-        problem = "No reply to this request was kept."
+        reply = kept = self.judges.pool.replies.get(key)
+        problem = None
         # Earlier versions kept failures too.
-        if not self.judges.kept_only and (kept is None or _failure(request, kept)):
+        if kept is None or _failure(request, kept):
             reply = kept = None
             try:
                 reply = await self.judges.generate(member.model, request)
@@ -146,9 +164,11 @@ class Session:
                 problem = self._describe(error)
             else:
                 if _failure(request, reply) is None:
-                    self.judges.replies.put(key, reply)
-        answer: Answer[R] = (
-            _read(key, request, reply, check) if reply else Answer("error", key, problem=problem)
+                    self.judges.pool.replies.put(key, reply)
+        answer: CallResult[R] = (
+            _read(key, request, reply, check)
+            if reply
+            else CallResult("error", key, problem=problem)
         )
         call = JudgeCall(
             call_id=key,
@@ -187,11 +207,11 @@ def _failure(request: Request[Any], reply: Reply) -> str | None:
     return None
 
 
-def _read(key: str, request: Request[R], reply: Reply, check: Callable[[R], None]) -> Answer[R]:
+def _read(key: str, request: Request[R], reply: Reply, check: Callable[[R], None]) -> CallResult[R]:
     if reply.refused:
-        return Answer("refusal", key, problem="The model refused.")
+        return CallResult("refusal", key, problem="The model refused.")
     if failure := _failure(request, reply):
-        return Answer("error", key, problem=failure)
+        return CallResult("error", key, problem=failure)
     try:
         value = request.parse(reply.text)
         check(value)
@@ -201,5 +221,5 @@ def _read(key: str, request: Request[R], reply: Reply, check: Callable[[R], None
             first = error.errors()[0]
             where = f"{first['loc'][-1]}: " if first["loc"] else ""
             cause = where + first["msg"].removeprefix("Value error, ")
-        return Answer("no_answer", key, problem=f"The reply is unusable ({clip(cause, 200)}).")
-    return Answer("ok", key, value)
+        return CallResult("no_answer", key, problem=f"The reply is unusable ({clip(cause, 200)}).")
+    return CallResult("ok", key, value)

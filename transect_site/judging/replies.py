@@ -4,7 +4,7 @@ Inspect's own cache expires after a week and lives outside the project, so it wo
 with a store.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from transect_site.support.files import write_atomically
@@ -54,8 +54,6 @@ class Reply(Model):
 class Replies:
     folder: Path | None
     """None keeps nothing."""
-    generations: dict[str, int] = field(default_factory=dict)
-    """By transcript id. Replies of one generation are never reused in another."""
 
     def get(self, key: str) -> Reply | None:
         path = self._path(key)

@@ -15,6 +15,8 @@ from transect_site.tables.judged import Purpose
 R = TypeVar("R", bound=BaseModel)
 T = TypeVar("T")
 
+LEAST_ROOM_BYTES = 1_500
+"""Instructions that leave less than this for the log are too long for the window."""
 CUT = " [cut to fit the judge's window]"
 
 # English prose has about four bytes to a token. Code and other scripts have fewer, so whatever
@@ -49,6 +51,10 @@ class Verdict(BaseModel):
     label: Label
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 
+    def about(self, number: int) -> "Verdict | None":
+        """Every kind of reply has this. A request for one verdict is about one item."""
+        return self
+
 
 @dataclass(frozen=True)
 class Request(Generic[R]):
@@ -59,6 +65,9 @@ class Request(Generic[R]):
     data: str
     """Text from the log, or derived from it."""
     reply: type[R]
+    numbers: Sequence[int] = ()
+    """The turns, phases or items that it asks about, as its reply is to number them."""
+    noun: str = "items"
     hint: str = ""
     """Context that does not identify the request, so a kept reply serves if it changes."""
 

@@ -8,14 +8,11 @@ from itertools import starmap
 
 import regex
 
-from transect_site.questions.digests import tools_of
-from transect_site.run import Run, ToolUse
+from transect_site.run import ToolUse
 from transect_site.settings import RULES, RULES_ON_TEXT, RULES_ON_TOOLS
-from transect_site.spec import Rule, Spec
-from transect_site.spec.matches import RuleMatches
+from transect_site.spec import Rule
 from transect_site.spec.model import TextInFile
-from transect_site.spec.vocabulary import Vocabulary, vocabularies
-from transect_site.support.names import MAIN
+from transect_site.spec.vocabulary import Vocabulary
 from transect_site.support.patterns import UserPattern
 from transect_site.support.text import as_text, clip
 
@@ -46,7 +43,7 @@ class Evidence:
         ]
 
 
-class _Matcher:
+class _CompiledRule:
     """One rule, ready to try."""
 
     def __init__(self, label: str, number: int, rule: Rule) -> None:
@@ -86,7 +83,7 @@ class RuleJudge:
         self._fallback = vocabulary.fallback if name == RULES else None
         rules = [
             rule
-            for rule in starmap(_Matcher, vocabulary.rules)
+            for rule in starmap(_CompiledRule, vocabulary.rules)
             if not (name == RULES_ON_TOOLS and rule.reads_text)
             and not (name == RULES_ON_TEXT and rule.reads_tools)
         ]
@@ -101,26 +98,10 @@ class RuleJudge:
         return self._fallback, "No rule matched."
 
 
-def rule_matches(run: Run, spec: Spec) -> RuleMatches:
-    """Find the rules that match anything in a run, even where another rule would win."""
-    turns = run.lane_turns[MAIN]
-    units = {
-        "phases": [Evidence(turn.text.strip() or turn.reasoning, turn.tools) for turn in turns],
-        "subagents": [
-            Evidence(lane.task, [ToolUse(name=lane.name, arguments={}), *tools_of(run, lane)])
-            for lane in run.subagents
-            if lane.task
-        ],
-    }
-    return {
-        surface: tuple(
-            place
-            for place, rule in enumerate(starmap(_Matcher, vocabulary.rules))
-            if any(map(rule.match, units[surface]))
-        )
-        for surface, vocabulary in vocabularies(spec).items()
-        if units[surface]
-    }
+def matching_rules(vocabulary: Vocabulary, items: Sequence[Evidence]) -> tuple[int, ...]:
+    """The places, among a vocabulary's rules, of those that match any item."""
+    rules = starmap(_CompiledRule, vocabulary.rules)
+    return tuple(place for place, rule in enumerate(rules) if any(map(rule.match, items)))
 
 
 def _quoted(match: regex.Match[str]) -> str:

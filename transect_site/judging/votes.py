@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from transect_site.judging.judges import Answer
+from transect_site.judging.judges import CallResult
 from transect_site.judging.requests import Verdict
 from transect_site.reliability.agreement import agreeing_pairs
 from transect_site.reliability.intervals import half_width
@@ -62,7 +62,7 @@ def review(
     original: str,
     triggers: Sequence[Trigger],
     verifier: str,
-    answer: Answer[Any],
+    answer: CallResult[Any],
     verdict: Verdict | None,
     **place: Any,
 ) -> Review:
@@ -85,5 +85,6 @@ def review(
 
 
 def overruled(by: Review) -> dict[str, Any]:
-    """The fields of a `Decided` that an applied change replaces."""
-    return {"label_source": "verifier", "confidence": by.confidence, "confidence_pm": 0.0}
+    """The fields of an `Answer` that an applied change replaces."""
+    confidence = {"confidence": by.confidence, "confidence_pm": 0.0}
+    return {"label": by.proposed_label, "label_source": "verifier", **confidence}

@@ -24,9 +24,10 @@ class Context:
     """A row for each result of the layer's scanner."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The layer's own tables, once `frame` has made them. The first is its main one."""
-
     warnings: list[str] = field(default_factory=list)
     """Add a sentence to have it shown in the terminal and in the layer's section."""
+    fresh: bool = False
+    """Whether the command asks for everything anew, instead of what `folder` has kept."""
 
     @cached_property
     def frames(self) -> Mapping[str, pd.DataFrame]:

@@ -1,5 +1,6 @@
 """Running one layer's functions on one run."""
 
+import logging
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,38 +11,42 @@ import pandas as pd
 from transect_site.layers.blocks import Block, Table
 from transect_site.layers.context import Context
 from transect_site.layers.layer import Layer, is_name
-from transect_site.layers.recording import Freezer
+from transect_site.layers.recording import BlockRecorder
 from transect_site.layers.tables import MistakeError, as_frame, column
-from transect_site.problems import Code, Problem, TransectError
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import clip, well_formed
-from transect_site.tables.layers import Judging, LayerResult, StoredTable
+from transect_site.tables.answers import AnswerSet
+from transect_site.tables.layers import LayerResult, StoredTable
+
+logger = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parents[1]
 _KEPT_FOR_JUDGING = ("votes", "verifier_reviews", "judge_calls", "label_definitions")
 
 
 @dataclass(frozen=True)
-class Made:
+class LayerOutput:
     result: LayerResult
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     is_mistake: bool = False
     """Whether it failed in a way that does not depend on the run."""
 
 
-def failed(layer: Layer, cause: str, is_mistake: bool = False) -> Made:
+def failed(layer: Layer, cause: str, is_mistake: bool = False) -> LayerOutput:
     result = LayerResult(name=layer.name, title=layer.heading, error=well_formed(cause))
-    return Made(result, is_mistake=is_mistake)
+    return LayerOutput(result, is_mistake=is_mistake)
 
 
-def make(layer: Layer, context: Context, judging: Judging | None) -> Made:
+def evaluate(layer: Layer, context: Context, judging: AnswerSet | None) -> LayerOutput:
     try:
-        return _make(layer, context, judging)
+        return _evaluate(layer, context, judging)
     except Exception as error:  # It costs this run this layer, and nothing else.
-        return failed(layer, describe(error), isinstance(error, MistakeError))
+        return failed(layer, describe_failure(error), isinstance(error, MistakeError))
 
 
-def describe(error: BaseException) -> str:
+def describe_failure(error: BaseException) -> str:
     """Say what went wrong, and at which line of the layer's own code."""
+    logger.debug("A layer failed.", exc_info=error)
     if isinstance(error, TransectError):
         return error.problem.detail
     if isinstance(error, MistakeError):
@@ -58,13 +63,13 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {clip(str(error), 400).rstrip('.')}{''.join(theirs[-1:])}."
 
 
-def _make(layer: Layer, context: Context, judging: Judging | None) -> Made:
+def _evaluate(layer: Layer, context: Context, judging: AnswerSet | None) -> LayerOutput:
     context.tables = _tables(layer, context)
     if layer.audit and judging is None and len(context.results):
         raise MistakeError("`audit` needs the results of a cohort_llm_scanner.")
-    freezer = Freezer(layer, context)
+    recorder = BlockRecorder(layer, context)
     if judging:
-        freezer.labels[layer.name] = dict.fromkeys(row.label for row in judging.definitions)
+        recorder.labels[layer.name] = dict.fromkeys(row.label for row in judging.definitions)
     section = layer.section(context) if callable(layer.section) else layer.section
     if section is None:
         section = [] if callable(layer.section) else [Table()]
@@ -83,13 +88,15 @@ def _make(layer: Layer, context: Context, judging: Judging | None) -> Made:
             )
             for number, (name, frame) in enumerate(context.tables.items())
         ),
-        blocks=tuple(frozen for block in blocks for frozen in freezer.block(block)),
-        tags=tuple(freezer.tags(*group) for group in layer.tag_groups.items()),
+        blocks=tuple(frozen for block in blocks for frozen in recorder.block(block)),
+        tags=tuple(recorder.tags(*group) for group in layer.tag_groups.items()),
         judging=judging,
         audited=layer.audit,
         problems=tuple(Problem.of(Code.LAYER_WARNING, layer.name, w) for w in context.warnings),
     )
-    return Made(result, {scale: tuple(known) for scale, known in freezer.labels.items() if known})
+    return LayerOutput(
+        result, {scale: tuple(known) for scale, known in recorder.labels.items() if known}
+    )
 
 
 def _tables(layer: Layer, context: Context) -> dict[str, pd.DataFrame]:

@@ -4,17 +4,20 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from transect_site.layers.blocks import Block, Rows
 from transect_site.layers.context import Context
-from transect_site.problems import Code, TransectError
 from transect_site.settings import SECTIONS
 from transect_site.support.names import family_slug
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import in_words
 from transect_site.tables.run_tables import ROW_TYPES
+
+if TYPE_CHECKING:
+    from transect_site.questions.of_layer import LayerQuestion
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,59}")
 _TAKEN = {
@@ -80,6 +83,16 @@ class Layer:
             "`audit` needs a cohort_llm_scanner as the scanner.": self.audit and not self.scanner,
         }
         return next((fault for fault, found in faults.items() if found), None)
+
+    @property
+    def question(self) -> "LayerQuestion | None":
+        """What it asks of judges, if `cohort_llm_scanner` made its scanner."""
+        return getattr(self.scanner, "question", None)
+
+    @property
+    def needs_scout(self) -> bool:
+        """Whether Scout must run its scanner, or the loader of its question."""
+        return bool(self.scanner) and not (self.question and self.question.find_windows)
 
     @property
     def heading(self) -> str:

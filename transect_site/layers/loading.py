@@ -15,19 +15,19 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from transect_site.layers.evaluation import describe
+from transect_site.layers.evaluation import describe_failure
 from transect_site.layers.layer import Layer
-from transect_site.problems import Code, TransectError
 from transect_site.settings import BUNDLED_LAYERS, DEFAULT_LAYERS
 from transect_site.spec import Spec
 from transect_site.support.names import digest
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing, well_formed
 
 _BEFORE_AN_OPTION = re.compile(r",\s*(?=[\w-]+=)")
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenLayer:
     """A layer, and what its provenance says of it."""
 
     layer: Layer
@@ -36,8 +36,8 @@ class Chosen:
     default: bool = False
 
 
-@dataclass(frozen=True)
-class Recipe:
+@dataclass(frozen=True, eq=False)
+class LayerRequest:
     """Layers that may depend on a run's Spec."""
 
     place: str
@@ -47,12 +47,12 @@ class Recipe:
     code: str | None = None
     default: bool = False
 
-    def layers(self, spec: Spec) -> list[Chosen]:
+    def layers(self, spec: Spec) -> list[ChosenLayer]:
         made = self._called(spec) if callable(self.source) else self.source
         layers = made if isinstance(made, list | tuple) else [made]
         if not all(isinstance(layer, Layer) for layer in layers):
             raise _invalid(self.place, f"It gives a {type(made).__name__}, not a Layer.")
-        return [Chosen(x, self.asked, self.code or _code_of(x), self.default) for x in layers]
+        return [ChosenLayer(x, self.asked, self.code or _code_of(x), self.default) for x in layers]
 
     def _called(self, spec: Spec) -> Any:
         parameters = inspect.signature(self.source).parameters
@@ -70,12 +70,12 @@ class Recipe:
             raise _invalid(self.place, f"{first['loc'][0]}: {first['msg']}.") from None
         except Exception as error:
             plain = type(error) is ValueError
-            raise _invalid(self.place, str(error) if plain else describe(error)) from None
+            raise _invalid(self.place, str(error) if plain else describe_failure(error)) from None
 
 
-def recipe(given: Any) -> Recipe:
+def layer_request(given: Any) -> LayerRequest:
     if not isinstance(given, str):
-        return Recipe(str(getattr(given, "__name__", "in extra_layers")), given)
+        return LayerRequest(str(getattr(given, "__name__", "in extra_layers")), given)
     target, *written = _BEFORE_AN_OPTION.split(given.strip())
     pairs = (option.partition("=")[::2] for option in written)
     options = {name.replace("-", "_"): value.strip() for name, value in pairs}
@@ -93,24 +93,27 @@ def recipe(given: Any) -> Recipe:
     # A report names files, and never the folders or servers of the machine that made it.
     shown = [f"{k}={PureWindowsPath(v).name}" for k, v in options.items() if "://" not in v]
     asked = well_formed(",".join([f"{path.name}:{name}" if file else target, *shown]))
-    return Recipe(target, source, options, asked, _hash([path]))
+    return LayerRequest(target, source, options, asked, _hash([path]))
 
 
-def default_recipes() -> list[Recipe]:
+@cache
+def default_requests() -> list[LayerRequest]:
     found = {name: _bundled(name) for name in DEFAULT_LAYERS}
-    return [Recipe(n, f, {}, n, _hash([path]), default=True) for n, (f, path) in found.items()]
+    return [
+        LayerRequest(n, f, {}, n, _hash([path]), default=True) for n, (f, path) in found.items()
+    ]
 
 
-def chosen_layers(asked: Sequence[Recipe], spec: Spec, without: Iterable[str]) -> list[Chosen]:
-    """Those that were asked for, and the default ones whose names are still free."""
+def asked_layers(
+    asked: Sequence[LayerRequest], spec: Spec, without: Iterable[str]
+) -> list[ChosenLayer]:
     chosen = [one for given in asked for one in given.layers(spec)]
     names = Counter(one.layer.name for one in chosen)
     for name, uses in names.items():
         if uses > 1 or name in without:
             fault = "Two layers have this name." if uses > 1 else "It is both asked for and not."
             raise _invalid(name, fault)
-    free = (given for given in default_recipes() if given.place not in names)
-    return [*chosen, *(one for given in free for one in given.layers(spec))]
+    return chosen
 
 
 def _invalid(place: str, detail: str) -> TransectError:
@@ -136,7 +139,7 @@ def _from_file(path: Path, name: str, place: str) -> Any:
     except TransectError:
         raise
     except Exception as error:
-        raise _invalid(place, describe(error)) from None
+        raise _invalid(place, describe_failure(error)) from None
     finally:
         sys.path.remove(str(path.parent))
     if not hasattr(module, name):

@@ -32,7 +32,7 @@ _MOST_LABELS = 40
 _IDENTITY = ("run", "transcript_id", "sample_id", "epoch")
 
 
-class Freezer:
+class BlockRecorder:
     def __init__(self, layer: Layer, context: Context) -> None:
         self._layer, self._context, self._run = layer, context, context.run
         self.labels: dict[str, dict[str, None]] = defaultdict(dict)

@@ -1,1 +1,23 @@
-"""Plain functions from a `Run` to rows."""
+"""Plain functions from a `Run` to rows. They need no model."""
+
+from transect_site.measures.compactions import compactions
+from transect_site.measures.interventions import interventions
+from transect_site.measures.lanes import lane_activity, model_calls, subagents
+from transect_site.measures.overview import overview
+from transect_site.measures.tokens import measure_calls
+from transect_site.run import Run
+from transect_site.spec import Outcome
+from transect_site.tables.run_tables import Tables
+
+
+def measure(run: Run, outcome_rule: Outcome | None) -> Tables:
+    """Every table that the log alone gives."""
+    calls = measure_calls(run)
+    return Tables(
+        transcript_info=(overview(run, calls, outcome_rule),),
+        token_timeline=tuple(model_calls(run, calls)),
+        flushes=tuple(compactions(run, calls)),
+        interventions=tuple(interventions(run)),
+        lane_activity=tuple(lane_activity(run)),
+        subagents=tuple(subagents(run, calls)),
+    )

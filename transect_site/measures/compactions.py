@@ -3,13 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from inspect_scout import Result, Scanner, Transcript, scanner
-
-from transect_site.measures.tokens import measured
+from transect_site.measures.tokens import MeasuredCalls
 from transect_site.run import Call, Run
-from transect_site.scout.transcripts import as_result, run_of, whole_run
 from transect_site.tables.measured import Event, Flush
-from transect_site.tables.run_tables import Tables
 
 SMALLEST_CONTEXT = 2_000
 FALLS_BELOW = 0.6
@@ -17,16 +13,9 @@ FALLS_BELOW = 0.6
 _PLACE = {*Event.model_fields, "session"}
 
 
-@scanner(loader=whole_run())
-def context_flush() -> Scanner[Transcript]:
-    """Record compactions, with the summarisation prompt and memory warning of each."""
-
-    async def scan(transcript: Transcript) -> Result:
-        run = run_of(transcript)
-        found = sorted([*_recorded(run), *_inferred(run)], key=lambda pair: pair[0])
-        return as_result(Tables(flushes=tuple(flush for _, flush in found)))
-
-    return scan
+def compactions(run: Run, calls: MeasuredCalls) -> list[Flush]:
+    found = sorted([*_recorded(run), *_inferred(run, calls)], key=lambda pair: pair[0])
+    return [flush for _, flush in found]
 
 
 def _recorded(run: Run) -> Iterator[tuple[int, Flush]]:
@@ -35,9 +24,9 @@ def _recorded(run: Run) -> Iterator[tuple[int, Flush]]:
         yield compaction.order, Flush(inferred=False, **fields)
 
 
-def _inferred(run: Run) -> Iterator[tuple[int, Flush]]:
+def _inferred(run: Run, calls: MeasuredCalls) -> Iterator[tuple[int, Flush]]:
     sessions: dict[tuple[str, str], list[tuple[Call, int]]] = defaultdict(list)
-    for call, measures in measured(run):
+    for call, measures in calls:
         if call.kind == "agent" and measures.context is not None:
             sessions[call.lane, call.session].append((call, measures.context))
     for session, turns in sessions.items():

@@ -3,32 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from inspect_scout import Result, Scanner, Transcript, scanner
-
-from transect_site.measures.tokens import measured, totals
+from transect_site.measures.tokens import MeasuredCalls, totals
 from transect_site.run import Call, Lane, LooseTool, Run, ToolUse
-from transect_site.scout.transcripts import as_result, run_of, whole_run
 from transect_site.support.names import MAIN
 from transect_site.tables.measured import LaneActivity, Measures, ModelCall, Subagent, Work
-from transect_site.tables.run_tables import Tables
-
-
-@scanner(loader=whole_run())
-def token_timeline() -> Scanner[Transcript]:
-    """Record each call's usage and measures, and what each sub-agent did."""
-
-    async def scan(transcript: Transcript) -> Result:
-        run = run_of(transcript)
-        calls = tuple(_call(run, call, measures) for call, measures in measured(run))
-        return as_result(
-            Tables(
-                token_timeline=calls,
-                lane_activity=tuple(_activity(run)),
-                subagents=tuple(subagent_rows(run)),
-            )
-        )
-
-    return scan
 
 
 def _failures(tools: Iterable[ToolUse]) -> int:
@@ -45,6 +23,10 @@ def work(
     sums = totals(measures).model_dump()
     reported = sum(lane.reported_tool_calls or 0 for lane in lanes)
     return Work(**sums, tool_calls=len(tools) + reported, failed_tool_calls=_failures(tools))
+
+
+def model_calls(run: Run, calls: MeasuredCalls) -> list[ModelCall]:
+    return [_call(run, call, measures) for call, measures in calls]
 
 
 def _call(run: Run, call: Call, measures: Measures) -> ModelCall:
@@ -70,7 +52,7 @@ def _call(run: Run, call: Call, measures: Measures) -> ModelCall:
     )
 
 
-def _activity(run: Run) -> Iterator[LaneActivity]:
+def lane_activity(run: Run) -> Iterator[LaneActivity]:
     groups: dict[object, tuple[Call | LooseTool, list[ToolUse]]] = {
         turn.order: (turn, list(turn.tools)) for turn in run.turns if turn.tools
     }
@@ -91,9 +73,9 @@ def _activity(run: Run) -> Iterator[LaneActivity]:
             )
 
 
-def subagent_rows(run: Run) -> Iterator[Subagent]:
+def subagents(run: Run, calls: MeasuredCalls) -> Iterator[Subagent]:
     measures, loose = defaultdict(list), defaultdict(list)
-    for call, spent in measured(run):
+    for call, spent in calls:
         if call.kind == "agent":
             measures[call.lane].append(spent)
     for use in run.loose_tools:

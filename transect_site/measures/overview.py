@@ -4,17 +4,13 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from inspect_scout import Result, Scanner, Transcript, scanner
-
 from transect_site.measures.lanes import work
-from transect_site.measures.tokens import measured
+from transect_site.measures.tokens import MeasuredCalls
 from transect_site.run import Call, Run
-from transect_site.scout.transcripts import as_result, run_of, whole_run
-from transect_site.sources.scores import outcome
 from transect_site.spec import Outcome
+from transect_site.spec.outcome import outcome
 from transect_site.support.names import MAIN
 from transect_site.tables.measured import TranscriptInfo
-from transect_site.tables.run_tables import Tables
 
 _AS_THEY_ARE = {
     *("format", "task", "model", "agent", "error", "limit", "invalidated"),
@@ -22,19 +18,9 @@ _AS_THEY_ARE = {
 }
 
 
-@scanner(loader=whole_run())
-def eval_setup(rule: Outcome | None = None) -> Scanner[Transcript]:
-    """Record prompts, settings and totals, and decide the outcome by `rule` if there is one."""
-
-    async def scan(transcript: Transcript) -> Result:
-        return as_result(Tables(transcript_info=(_info(run_of(transcript), rule),)))
-
-    return scan
-
-
-def _info(run: Run, rule: Outcome | None) -> TranscriptInfo:
+def overview(run: Run, calls: MeasuredCalls, rule: Outcome | None) -> TranscriptInfo:
     score, success = outcome(run.scores, rule)
-    measures = [measures for call, measures in measured(run) if call.kind == "agent"]
+    measures = [measures for call, measures in calls if call.kind == "agent"]
     own_turns = len(run.lane_turns[MAIN])
     loop = max(_repeats(run), key=len, default=[])
     return TranscriptInfo(

@@ -1,17 +1,20 @@
 """The paper's four token measures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from transect_site.run import Call, Run
 from transect_site.support.names import MAIN
 from transect_site.tables.measured import MEASURES, Measures
 
+MeasuredCalls = list[tuple[Call, Measures]]
 
-def measured(run: Run) -> Iterator[tuple[Call, Measures]]:
+
+def measure_calls(run: Run) -> MeasuredCalls:
     """Measure each call against the last turn of its session that has usable counts."""
     contexts: dict[tuple[str, str], int] = defaultdict(int)
     kept_contexts: dict[tuple[str, str], int] = defaultdict(int)
+    measured = []
     for call in run.calls:
         session = call.lane, call.session
         if call.kind == "agent" and not call.abandoned:
@@ -24,7 +27,8 @@ def measured(run: Run) -> Iterator[tuple[Call, Measures]]:
             contexts[session] = measures.context
             if not call.abandoned:
                 kept_contexts[session] = measures.context
-        yield call, measures
+        measured.append((call, measures))
+    return measured
 
 
 def _measure(call: Call, previous_context: int) -> Measures:
@@ -51,7 +55,7 @@ def _measure(call: Call, previous_context: int) -> Measures:
 def phase_tokens(run: Run) -> Callable[[int, int], dict[str, int | None]]:
     """Make a function from a phase's first and last turn to its two columns of tokens."""
     lanes: dict[str, list[int | None]] = defaultdict(list)
-    for call, measures in measured(run):
+    for call, measures in measure_calls(run):
         if call.kind == "agent":
             lanes[call.lane].append(measures.new_work)
     delegated: dict[int | None, list[int | None]] = defaultdict(list)

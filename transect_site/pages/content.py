@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,13 +23,13 @@ from transect_site.pages.templating import (
     render_page,
     script,
 )
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Catalog, Entry
-from transect_site.support.executors import Workers
+from transect_site.support.executors import executor_for
 from transect_site.support.files import shipped
 from transect_site.support.names import digest
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.progress import Progress
 
 FAMILIES = "families"
@@ -66,31 +67,48 @@ def write_content(
     progress: Progress,
 ) -> list[Problem]:
     """Return the parts that could not be made. The next build tries those again."""
-    runs = list(_runs(door, content, settings, citations))
+    runs = [
+        _run_parts(door, entry, content, settings, citations.get(entry.slug, {}))
+        for entry in door.catalog.in_order()
+    ]
     summaries = list(_summaries(door.catalog, content, settings))
-    due = [part for part in (*runs, *summaries) if not Folder(part.folder).is_current(part.key)]
-    stale, size = {part.folder for part in due}, door.size(door.catalog.in_order())
-    problems: list[Problem] = []
-    done = 0
-    with Workers() as workers:
-        for stage in (runs, summaries):
-            # A summary of failed runs is made now, and again when they have been tried again.
-            provisional = any(problem.code is Code.PAGE_FAILED for problem in problems)
-            due = [part for part in stage if provisional or part.folder in stale]
-            work = partial(_fill, door, provisional)
-            filled = workers.share(work, due, size if len(due) > 1 else 0)
-            if stage is runs:  # The library is slow to make, so the workers are started first.
-                problems += _write_chart_library(content / CHART_LIBRARY)
-            for found in filled:
-                problems += found
-                progress("Writing pages", done := done + 1, max(done, len(stale)))
+    due_runs = [due for parts in runs if (due := _stale(parts))]
+    size = door.size(parts[0].entries[0] for parts in due_runs) if len(due_runs) > 1 else 0
+    with executor_for(size) as executor:
+        filled = executor.run(partial(_fill_all, door, False), due_runs)
+        # The library is slow to make, so any workers are started first.
+        problems = _write_chart_library(content / CHART_LIBRARY)
+        for done, found in enumerate(filled, start=1):
+            problems += found
+            progress("Writing pages", done, len(due_runs))
+    # A summary of failed runs is made now, and again when they have been tried again.
+    provisional = any(problem.code is Code.PAGE_FAILED for problem in problems)
+    due = summaries if provisional else _stale(summaries)
+    for done, part in enumerate(due, start=1):
+        problems += _fill(door, provisional, part)
+        progress("Writing summaries", done, len(due))
     _write_overview(door.catalog, content / FAMILIES, findings, problems)
-    wanted = {content / CHART_LIBRARY, *(part.folder for part in (*runs, *summaries))}
+    wanted = {content / CHART_LIBRARY, *(part.folder for part in chain(*runs, summaries))}
     for folders in (f"*/runs/*/{RUN_INDEX}", "*/runs/*", "*"):
         for ledger in sorted(content.glob(f"{FAMILIES}/{folders}/{LEDGER}")):
             if ledger.parent not in wanted:
                 Folder(ledger.parent).clear()
     return problems
+
+
+def write_run(door: Door, entry: Entry, content: Path, settings: SiteSettings) -> None:
+    """Write one run's pages ahead of the build, as if no finding cited it."""
+    for part in _stale(_run_parts(door, entry, content, settings, {})):
+        _fill(door, False, part)
+
+
+def _stale(parts: Iterable[Part]) -> list[Part]:
+    return [part for part in parts if not Folder(part.folder).is_current(part.key)]
+
+
+def _fill_all(door: Door, provisional: bool, parts: Sequence[Part]) -> Iterator[list[Problem]]:
+    """A run's folders are one piece of work, so that the run is loaded once."""
+    yield [problem for part in parts for problem in _fill(door, provisional, part)]
 
 
 def _fill(door: Door, provisional: bool, part: Part) -> list[Problem]:
@@ -115,33 +133,32 @@ def _look(settings: SiteSettings) -> object:
     return settings.model_dump(mode="json", exclude={"sensitivity"})
 
 
-def _runs(
-    door: Door, content: Path, settings: SiteSettings, citations: Mapping[str, Citations]
-) -> Iterator[Part]:
-    look = _look(settings)
-    for family, entries in door.catalog.families().items():
-        palette = family_palette(door, family)
-        for entry in entries:
-            cited = citations.get(entry.slug, {})
-            scales = [scale for ref in entry.layers.values() for scale in ref.labels]
-            scales += ["phases", "subagents"] if entry.judging else []
-            colours = [palette[scale] for scale in scales]
-            yield Part(
-                content / entry.folder,
-                _key(entry.model_dump(mode="json"), look, colours, cited),
-                entry.place,
-                [entry],
-                partial(run_files, entry, settings=settings, cited=cited),
-                partial(failed_run_files, entry),
-            )
-            yield Part(
-                content / entry.folder / RUN_INDEX,
-                _key(entry.text, entry.analysis, entry.source.folders, look),
-                f"{entry.place}, its search index",
-                [entry],
-                partial(_run_search_files, entry, settings),
-                lambda *_: collection_files([]),
-            )
+def _run_parts(
+    door: Door, entry: Entry, content: Path, settings: SiteSettings, cited: Citations
+) -> list[Part]:
+    """A run's pages, and its search index."""
+    look, palette = _look(settings), family_palette(door, entry.family)
+    scales = [scale for ref in entry.layers.values() for scale in ref.labels]
+    scales += ["phases", "subagents"] if entry.judging else []
+    colours = [palette[scale] for scale in scales]
+    return [
+        Part(
+            content / entry.folder,
+            _key(entry.model_dump(mode="json"), look, colours, cited),
+            entry.place,
+            [entry],
+            partial(run_files, entry, settings=settings, cited=cited),
+            partial(failed_run_files, entry),
+        ),
+        Part(
+            content / entry.folder / RUN_INDEX,
+            _key(entry.text_key, entry.analysis_key, entry.source.folders, look),
+            f"{entry.place}, its search index",
+            [entry],
+            partial(_run_search_files, entry, settings),
+            lambda *_: collection_files([]),
+        ),
+    ]
 
 
 def _run_search_files(

@@ -9,9 +9,9 @@ from markupsafe import Markup
 
 from transect_site.pages.folder import File
 from transect_site.pages.templating import render_inert, render_page
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import clip
 
 T = TypeVar("T")

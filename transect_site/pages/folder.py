@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from transect_site.problems import Code, TransectError
 from transect_site.support.files import sha256_of, write_atomically
+from transect_site.support.problems import Code, TransectError
 
 LEDGER = ".generated"
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import cycle
+from weakref import WeakKeyDictionary
 
 from transect_site.spec import NONE_OF_THE_ABOVE
 from transect_site.spec.vocabulary import vocabularies
@@ -25,8 +25,16 @@ _OPERATIONAL = "#9aa0a6"
 _FITS_NOTHING = "#d9cbb4"
 
 
-@lru_cache(maxsize=4)
+_PALETTES: WeakKeyDictionary[Door, dict[str, Palette]] = WeakKeyDictionary()
+
+
 def family_palette(door: Door, family: str) -> Palette:
+    """Every run of a family asks for it, so it is kept for as long as the door is."""
+    known = _PALETTES.setdefault(door, {})
+    return known.get(family) or known.setdefault(family, _assign_colours(door, family))
+
+
+def _assign_colours(door: Door, family: str) -> Palette:
     """Colour labels in the order in which the family's Specs list them, and then its layers'."""
     palette: Palette = {"phases": {}, "subagents": {}}
     unused = {surface: cycle(_COLOURS) for surface in palette}

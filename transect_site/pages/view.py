@@ -30,12 +30,12 @@ class RunView:
     def read(cls, entry: Entry, door: Door, settings: SiteSettings) -> Self:
         run, analysis = door.run(entry), door.analysis(entry)
         tables, palette = entry.tables_of(analysis), family_palette(door, entry.family)
-        judged = Judgements(tables, analysis.judging, entry.spec) if analysis.judging else None
+        judged = Judgements(tables, analysis.judging, entry.spec_key) if analysis.judging else None
         links = Links(run, entry, settings.viewer_url)
         return cls(entry, run, analysis, tables, door.layers(entry), palette, judged, links)
 
     def labels(self, to_family: str) -> dict[str, Labels]:
-        return linked(self.palette, self.entry.spec, to_family, self.layers)
+        return linked(self.palette, self.entry.spec_key, to_family, self.layers)
 
     @cached_property
     def judged_layers(self) -> list[LayerJudgements]:

@@ -1,1 +1,1 @@
-"""What judges are asked."""
+"""What judges are asked about a run, and the one path from any question to its answers."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 from transect_site.run import Call, Lane, Run, ToolUse
@@ -16,12 +15,6 @@ ACTIVITY_EXCERPTS = 6
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Digest:
-    turn: int
-    text: str
-
-
 def spread(items: Sequence[T], most: int) -> list[T]:
     """At most `most` items, evenly spaced, with the first and the last."""
     if len(items) <= most:
@@ -29,15 +22,15 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     return [items[round(step * (len(items) - 1) / max(most - 1, 1))] for step in range(most)]
 
 
-def turn_digests(run: Run, settings: JudgeSettings) -> list[Digest]:
-    """Digest the orchestrator's turns. One with nothing to show has none."""
-    digests = []
+def turn_digests(run: Run, settings: JudgeSettings) -> dict[int, str]:
+    """Digest the orchestrator's turns, by number. One with nothing to show has none."""
+    digests = {}
     for number, turn in enumerate(run.lane_turns[MAIN]):
         # Every part is clipped to one line, so a turn's text cannot pose as another turn.
         said = list(_words(run, turn, settings.snippet_chars))
         if said or (turn.tools and settings.tool_only_turns):
             did = [_tool(tool, 0 if tool.spawned else settings.tool_chars) for tool in turn.tools]
-            digests.append(Digest(number, "\n".join([f"TURN {number}", *said, *did])))
+            digests[number] = "\n".join([f"TURN {number}", *said, *did])
     return digests
 
 
@@ -60,21 +53,16 @@ def _tool(tool: ToolUse, limit: int) -> str:
     return f"[TOOL] {clip(tool.name, 80)}{shown}"
 
 
-def tools_of(run: Run, lane: Lane) -> list[ToolUse]:
-    loose = (use.tool for use in run.loose_tools if use.lane == lane.id)
-    return [*(tool for turn in run.lane_turns[lane.id] for tool in turn.tools), *loose]
-
-
 def subagent_digest(run: Run, lane: Lane, settings: JudgeSettings) -> str | None:
     """Its instructions, and if asked what it did. None where the log has no instructions."""
     if not (lane.task or "").strip():
         return None
     lines = [f"[INSTRUCTIONS] {clip(lane.task or '', SUBAGENT_TASK_CHARS)}"]
     if settings.activity:
-        words = [text for t in run.lane_turns[lane.id] if (text := t.text.strip() or t.reasoning)]
+        words = [turn.said for turn in run.lane_turns[lane.id] if turn.said]
         lines += [
             f"[SAYS] {clip(w, settings.snippet_chars)}" for w in spread(words, ACTIVITY_EXCERPTS)
         ]
-        if uses := Counter(tool.name for tool in tools_of(run, lane)).most_common(12):
+        if uses := Counter(tool.name for tool in run.tools_of(lane.id)).most_common(12):
             lines.append(f"[TOOLS] {', '.join(f'{clip(name, 80)} x{n}' for name, n in uses)}")
     return "\n".join(lines)

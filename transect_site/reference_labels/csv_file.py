@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from transect_site.problems import Code, TransectError
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, listing
 
 _DELIMITERS = ",;\t|"

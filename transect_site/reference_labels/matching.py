@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
-from transect_site.problems import Code, TransectError
 from transect_site.reference_labels.csv_file import Row, read_rows
 from transect_site.reference_labels.keeping import stored_path
 from transect_site.spec import label_key
@@ -16,6 +15,7 @@ from transect_site.store.assessments import ReferenceLabel, References, Unmatche
 from transect_site.store.disk import Store
 from transect_site.store.records import Catalog, Entry
 from transect_site.support.names import MAIN, family_slug, redacted_lane_slug, redacted_run_slug
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, listing, well_formed
 
 _SPLITS = {"development": True, "dev": True, "held out": False, "held-out": False, "test": False}
@@ -60,10 +60,10 @@ class _Matcher:
 
     def _read(self, slug: str) -> _Labellable:
         entry = self._runs[slug]
-        tables = self._store.analysis(slug, entry.analysis).tables
-        spec = self._store.spec(entry.spec)
+        tables = self._store.analysis(slug, entry.analysis_key).tables
+        spec = self._store.spec(entry.spec_key)
         labels = {surface: found.labels for surface, found in vocabularies(spec).items()}
-        rubrics = {rubric_id(surface, entry.spec) for surface in labels}
+        rubrics = {rubric_id(surface, entry.spec_key) for surface in labels}
         for name, ref in entry.layers.items():
             if judging := self._store.layer(slug, ref.key).judging:
                 labels[name] = [row.label for row in judging.definitions]

@@ -4,12 +4,11 @@ from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 
-from transect_site.problems import Code, TransectError
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.site.plugin import TransectPlugin
 from transect_site.site.preparing import settle
-from transect_site.store.disk import Store
+from transect_site.support.problems import Code, TransectError
 
 
 def read_config(project: Project) -> MkDocsConfig:
@@ -26,4 +25,4 @@ def redaction_settings(project: Project) -> SiteSettings:
     configured = plugin.configured(config) if isinstance(plugin, TransectPlugin) else SiteSettings()
     # An order may name the user's layers, which a clone without the store does not know.
     configured = configured.model_copy(update={"section_order": ()})
-    return settle(Store(project.store), configured, SiteSettings())
+    return settle(project.store, configured, SiteSettings())

@@ -12,15 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from transect_site.pages.numbers import compact
-from transect_site.problems import Code, TransectError
 from transect_site.project import Project
 from transect_site.releases.configuration import redaction_settings
 from transect_site.releases.lifecycle import local_manifests, refresh_top
 from transect_site.releases.secret_check import require_no_leak
 from transect_site.site.manifest import MANIFEST, Manifest, require_intact
 from transect_site.site.versions import top_files
-from transect_site.store.disk import Store
 from transect_site.support.files import write_atomically
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
 
 LARGEST_FILE = 100 * 1024**2
@@ -92,7 +91,7 @@ class _Git:
 
 def publish(project: Project, remote: str, branch: str, progress: Progress = silent) -> Published:
     project.require()
-    with Store(project.store).locked(), TemporaryDirectory() as folder:
+    with project.store.locked(), TemporaryDirectory() as folder:
         refresh_top(project)
         if not (local := local_manifests(project)):
             raise TransectError(

@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from transect_site.pages.templating import render_html, script
-from transect_site.problems import Code, TransectError
 from transect_site.project import Project
 from transect_site.releases.configuration import read_config, redaction_settings
 from transect_site.releases.secret_check import (
@@ -32,8 +31,8 @@ from transect_site.site.manifest import (
     write_manifest,
 )
 from transect_site.site.versions import LATEST, PAGE_LIST, top_files
-from transect_site.store.disk import Store
 from transect_site.support.files import write_atomically
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
 
 _VERSION = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
@@ -98,13 +97,13 @@ def release(
     if url and not url.startswith(("https://", "http://")):
         raise TransectError(Code.SETTING_INVALID, "url", "It should start with https://.")
     project.require()
-    store = Store(project.store)
+    store = project.store
     if not store.catalog().runs:
         detail = "It has no runs. A clone does not bring the store, so restore it or run `report`."
-        raise TransectError(Code.NO_RUNS, project.store, detail)
+        raise TransectError(Code.NO_RUNS, project.store.root, detail)
     with store.locked():
         refresh_top(project)
-        unfinished, folder = project.store / _UNFINISHED, project.releases / version
+        unfinished, folder = project.store.root / _UNFINISHED, project.releases / version
         if unfinished.exists() and unfinished.read_bytes() == version.encode() and folder.exists():
             unfinished.unlink()
             if made := read_manifest(folder).release:
@@ -147,7 +146,7 @@ def withdraw(
     if not reason.strip():
         raise TransectError(Code.SETTING_INVALID, "reason", "Readers are shown it, so give one.")
     project.require()
-    with Store(project.store).locked(), TemporaryDirectory() as scratch:
+    with project.store.locked(), TemporaryDirectory() as scratch:
         _put_back(project)
         versions, top = local_manifests(project), project.releases
         if version not in versions:
@@ -194,7 +193,7 @@ def _remove_with_empty_folders(file: Path) -> None:
 def bundle(project: Project, out: Path, working: bool, progress: Progress = silent) -> Path:
     """Zip every release; or the site as it is now, if asked or if there is none. Return which."""
     project.require()
-    with Store(project.store).locked():
+    with project.store.locked():
         refresh_top(project)
         if working or not (versions := local_manifests(project)):
             folder = build_site(project, SiteSettings(viewer=False), progress).folder

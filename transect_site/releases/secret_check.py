@@ -15,7 +15,6 @@ from pathlib import Path
 
 import regex
 
-from transect_site.problems import Code, TransectError
 from transect_site.releases.site_text import Author, Text, names_in, texts_of
 from transect_site.settings import SiteSettings
 from transect_site.site.manifest import files_under, read_manifest
@@ -23,6 +22,7 @@ from transect_site.store.credentials import CREDENTIALS
 from transect_site.support.files import shipped
 from transect_site.support.names import slug
 from transect_site.support.patterns import UserPattern
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
 from transect_site.support.text import count, visible
 

@@ -4,32 +4,27 @@ Scout calls a scanner with one input and nothing else, and the user made that sc
 was a store or a judge to give it.
 """
 
-from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from transect_site.judging.estimate import Cost
-from transect_site.judging.judges import Judges
-from transect_site.judging.replies import Replies
+from transect_site.judging.judges import JudgePool
 from transect_site.run import Run
 from transect_site.settings import JudgeSettings
+from transect_site.sources.base import Recording
 
 
-@dataclass
-class Bench:
+@dataclass(frozen=True)
+class ScannerContext:
     layer: str
+    run: Run
+    recording: Recording | None
     judging: JudgeSettings | None
     """The command's, for a scanner that names no judges of its own."""
-    models: Mapping[str, Any]
-    replies: Replies
-    run: Callable[[str], Run | None]
-    """By transcript id."""
-    on_call: Callable[[], None] = lambda: None
-    trial: bool = False
-    """In a trial no judge is called, and what it would have cost is noted."""
-    costs: list[Cost] = field(default_factory=list)
-    judges: dict[object, Judges] = field(default_factory=dict)
+    pool: JudgePool
+    generation: int
+    inputs: list[Any] | None = None
+    """If a list, `cohort_llm_scanner` only adds its input to it, to be asked about later."""
 
 
-BENCH: ContextVar[Bench | None] = ContextVar("bench", default=None)
+SCANNER_CONTEXT: ContextVar[ScannerContext | None] = ContextVar("scanner_context", default=None)

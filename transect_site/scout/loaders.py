@@ -1,19 +1,19 @@
-"""Loaders that divide a run into windows of items, for `cohort_llm_scanner`."""
+"""Scout loaders that give a scanner a whole `Run`, or windows of the items in one."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 from inspect_scout import Loader, Transcript, loader, message_as_str
 from pydantic import Field, SkipValidation
 
-from transect_site.questions.digests import turn_digests
-from transect_site.questions.items import Item, Window
+from transect_site.questions.items import Window
+from transect_site.questions.of_layer import FindWindows, turn_items, windows_of
+from transect_site.questions.question import Item
 from transect_site.run import Run, ToolUse
-from transect_site.scout.context import BENCH
-from transect_site.scout.transcripts import RUN_ALONE, run_of
-from transect_site.settings import RULES, JudgeSettings
-from transect_site.support.names import MAIN
+from transect_site.scout.context import SCANNER_CONTEXT
+from transect_site.scout.transcripts import RUN_ALONE, RunTranscript, run_of
+from transect_site.settings import JudgeSettings
 from transect_site.support.text import well_formed
 
 
@@ -21,6 +21,16 @@ class _WindowTranscript(Transcript):
     """It has a message for each item, which is what Scout's own scanners and viewer read."""
 
     window: SkipValidation[Window] = Field(exclude=True, repr=False)
+
+
+@loader(content=RUN_ALONE)
+def whole_run() -> Loader[Transcript]:
+    """Give a scanner each transcript once, as a `Run`."""
+
+    async def load(transcript: Transcript) -> AsyncIterator[Transcript]:
+        yield RunTranscript.of(run_of(transcript))
+
+    return load
 
 
 def run_items(
@@ -33,33 +43,7 @@ def run_items(
         batch: The most items in one window.
         context: How many neighbours on each side a judge is shown, but does not label.
     """
-    if batch < 1 or context < 0:
-        raise ValueError("`batch` must be at least 1, and `context` at least 0.")
-
-    @loader(name="run_items", content=RUN_ALONE)
-    def windows() -> Loader[Transcript]:
-        async def load(transcript: Transcript) -> AsyncIterator[Transcript]:
-            found = list(items(run_of(transcript)))
-            for start in range(0, len(found), batch):
-                end = start + batch
-                before, after = found[max(start - context, 0) : start], found[end : end + context]
-                window = Window(found[start:end], before, after, context)
-                yield _WindowTranscript(
-                    transcript_id=transcript.transcript_id,
-                    metadata=dict(window.items[0].fields) if batch == 1 else {},
-                    messages=[_message(item) for item in window.items],
-                    window=window,
-                )
-
-        return load
-
-    return windows()
-
-
-def _message(item: Item) -> ChatMessage:
-    # The id says where the item lies, which places any result that refers to it.
-    place = "/".join(str(item.fields.get(name)) for name in ("lane", "lane_turn"))
-    return ChatMessageUser(id=place, content=well_formed(item.text), metadata=dict(item.fields))
+    return _window_loader(lambda run, _: list(items(run)), batch, context)
 
 
 def reasoning_turns(
@@ -73,20 +57,47 @@ def reasoning_turns(
         chars: Characters shown of each message, thought and tool call, if not the usual.
         every_turn: Whether to include turns that have nothing to show.
     """
+    return _window_loader(
+        lambda run, settings: turn_items(run, settings, chars, every_turn), batch, context
+    )
 
-    def turns(run: Run) -> Iterator[Item]:
-        bench = BENCH.get()
-        settings = (bench and bench.judging) or JudgeSettings(judge_models=(RULES,))
-        longer = {"snippet_chars": chars, "tool_chars": chars} if chars else {}
-        digests = {d.turn: d.text for d in turn_digests(run, settings.model_copy(update=longer))}
-        for number, turn in enumerate(run.lane_turns[MAIN]):
-            if every_turn or number in digests:
-                text = digests.get(number, f"TURN {number}\n[EMPTY]")
-                yield Item(
-                    text, turn.place, said=turn.text.strip() or turn.reasoning, tools=turn.tools
+
+def _window_loader(
+    items: Callable[[Run, JudgeSettings | None], list[Item]], batch: int, context: int
+) -> Loader[Transcript]:
+    if batch < 1 or context < 0:
+        raise ValueError("`batch` must be at least 1, and `context` at least 0.")
+
+    def find_windows(run: Run, settings: JudgeSettings | None) -> list[Window]:
+        return windows_of(items(run, settings), batch, context)
+
+    @loader(name="run_items", content=RUN_ALONE)
+    def windows() -> Loader[Transcript]:
+        async def load(transcript: Transcript) -> AsyncIterator[Transcript]:
+            command = SCANNER_CONTEXT.get()
+            for window in find_windows(run_of(transcript), command.judging if command else None):
+                yield _WindowTranscript(
+                    transcript_id=transcript.transcript_id,
+                    metadata=dict(window.items[0].fields) if batch == 1 else {},
+                    messages=[_message(item) for item in window.items],
+                    window=window,
                 )
 
-    return run_items(turns, batch, context)
+        load.find_windows = find_windows  # type: ignore[attr-defined]
+        return load
+
+    return windows()
+
+
+def window_finder(given: Loader[Any]) -> FindWindows | None:
+    """How one of our loaders divides a run, so that a layer can do it with no Scout scan."""
+    return getattr(given, "find_windows", None)
+
+
+def _message(item: Item) -> ChatMessage:
+    # The id says where the item lies, which places any result that refers to it.
+    place = "/".join(str(item.fields.get(name)) for name in ("lane", "lane_turn"))
+    return ChatMessageUser(id=place, content=well_formed(item.text), metadata=dict(item.fields))
 
 
 def window_of(given: Any, batch: bool) -> Window:

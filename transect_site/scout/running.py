@@ -1,21 +1,20 @@
-"""Having Scout run the scanners over stored `Run`s, and taking each run's results from it."""
+"""Having Scout run a layer's scanner on one run, and placing its results on turns."""
 
 import contextlib
 import json
+import re
 import signal
+import sysconfig
 import threading
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from dotenv import find_dotenv, load_dotenv
 from inspect_scout import (
-    HEAVY_COLUMNS,
     ScanJob,
-    Scanner,
     ScanTranscripts,
     Status,
     Transcript,
@@ -27,29 +26,116 @@ from inspect_scout import (
     scan_results_arrow,
 )
 
-from transect_site.run import Run, Usage
-from transect_site.scout.transcripts import RunTranscript
-from transect_site.store.records import Scan, ScannerRecord
-from transect_site.tables.run_tables import Tables
+from transect_site.questions.items import Window
+from transect_site.run import Placed
+from transect_site.scout.context import SCANNER_CONTEXT, ScannerContext
+from transect_site.scout.loaders import window_of
+from transect_site.scout.results import transcript_facts
+from transect_site.scout.scanners import ANSWERS_KEY, ITEM_KEY
+from transect_site.scout.transcripts import (
+    RunTranscript,
+    places_by_id,
+    wants_run_alone,
+    whole_transcript,
+)
+from transect_site.support.problems import Code, TransectError
+from transect_site.support.text import clip
 
-_PACKAGES = ("transect-site", "inspect-ai", "inspect-scout")
+_LIBRARIES = rf"-packages|transect_site|{re.escape(sysconfig.get_path('stdlib'))}"
+_USERS_LINE = re.compile(rf'File "((?!.*(?:{_LIBRARIES})\W)[^"]+)", line (\d+)')
 
-Read = Callable[[str, TranscriptContent], Transcript]
-
-
-@dataclass(frozen=True)
-class Scanned:
-    """What one scan made of one run."""
-
-    transcript_id: str
-    scan: Scan
-    scanners: tuple[ScannerRecord, ...]
-    tables: Tables
+Row = dict[str, Any]
 
 
-class _Reader(TranscriptsReader):
-    def __init__(self, infos: Sequence[TranscriptInfo], read: Read) -> None:
-        self._infos, self._read = infos, read
+@dataclass
+class ScanResults:
+    """What a scanner found in one run."""
+
+    rows: list[Row] = field(default_factory=list)
+    """As Scout records them."""
+    places: dict[str, Placed] = field(default_factory=dict)
+    """By the id of a message or an event."""
+
+    def table(self) -> list[Row]:
+        """A row for each result, placed on a turn where it can be."""
+        # Scout records results as they finish.
+        ordered = sorted(self.rows, key=lambda row: json.loads(row["input_ids"])[0])
+        return [row for scanned in ordered for row in _flattened(scanned, self.places)]
+
+
+def run_scanner(scanner: Any, context: ScannerContext) -> ScanResults:
+    run = context.run
+    results = ScanResults(places={f"{turn.lane}/{turn.lane_turn}": turn for turn in run.turns})
+
+    def read(content: TranscriptContent) -> Transcript:
+        if wants_run_alone(content) or context.recording is None:
+            return RunTranscript.of(run)
+        transcript = whole_transcript(context.recording, content.timeline is not None)
+        results.places |= places_by_id(transcript, run)
+        return transcript
+
+    reader = _OneRunReader(TranscriptInfo(**transcript_facts(run)), read)
+    with TemporaryDirectory() as folder:
+        status = _scan(scanner, context, reader, folder)
+        recorded = scan_results_arrow(status.location)
+        if context.layer in recorded.scanners:
+            results.rows = recorded.reader(context.layer, exclude_columns=[]).read_all().to_pylist()
+    for error in status.errors:
+        lines = _USERS_LINE.findall(error.traceback)[-1:]
+        where = "".join(f", at {PurePath(file).name}, line {line}" for file, line in lines)
+        detail = f"Its scanner failed: {clip(error.error, 400).rstrip('.')}{where}."
+        raise TransectError(Code.LAYER_FAILED, context.layer, detail)
+    return results
+
+
+def load_windows(scanner: Any, context: ScannerContext) -> tuple[list[Window], str]:
+    """Have Scout run the loader of a `cohort_llm_scanner`, with no judge.
+
+    Returns the items, placed on turns, and the transcript id that their requests are kept under.
+    """
+    inputs: list[Any] = []
+    places = run_scanner(scanner, replace(context, inputs=inputs)).places
+    windows = []
+    for given in inputs:
+        window = window_of(given, scanner.question.batch)
+        first = given[0] if isinstance(given, list) and given else given
+        input_id = getattr(first, "uuid", None) or getattr(first, "id", "")
+        sources = (item.fields.get("message_id", input_id) for item in window.items)
+        found = [places[source].place if source in places else {} for source in sources]
+        windows.append(replace(window, places=found))
+    return windows, getattr(inputs[0], "transcript_id", "") if inputs else ""
+
+
+def _scan(scanner: Any, context: ScannerContext, reader: TranscriptsReader, folder: str) -> Status:
+    # Scout's own `llm_scanner` uses the scan's model.
+    name = context.judging.first_model if context.judging and context.inputs is None else None
+    model = context.pool.given.get(name, name) if name else None
+    load_dotenv(find_dotenv(usecwd=True))
+    token = SCANNER_CONTEXT.set(context)
+    try:
+        with contextlib.ExitStack() as elsewhere, _interruptible():
+            # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
+            # It has looked by the time that it asks for transcripts, and then we go back, since
+            # users' scanners may have relative paths.
+            elsewhere.enter_context(contextlib.chdir(folder))
+            return scan(
+                ScanJob(scanners={context.layer: scanner}),
+                _OneRun(reader, on_start=elsewhere.close),
+                scans=folder,
+                model=model or "none/none",
+                max_transcripts=context.judging.max_connections if context.judging else None,
+                max_processes=1,
+                display="none",
+            )
+    finally:
+        SCANNER_CONTEXT.reset(token)
+
+
+class _OneRunReader(TranscriptsReader):
+    def __init__(
+        self, info: TranscriptInfo, read: Callable[[TranscriptContent], Transcript]
+    ) -> None:
+        self._info, self._read = info, read
 
     async def __aenter__(self) -> Self:
         return self
@@ -58,19 +144,17 @@ class _Reader(TranscriptsReader):
         return None
 
     async def index(self) -> AsyncIterator[TranscriptInfo]:
-        for info in self._infos:
-            yield info
+        yield self._info
 
     async def read(self, transcript: TranscriptInfo, content: TranscriptContent) -> Transcript:
-        return self._read(transcript.transcript_id, content)
+        return self._read(content)
 
     async def snapshot(self) -> ScanTranscripts:
-        locations = {info.transcript_id: info.source_uri for info in self._infos}
-        return ScanTranscripts(type="eval_log", transcript_ids=locations)
+        return ScanTranscripts(type="eval_log", transcript_ids={self._info.transcript_id: None})
 
 
-class _Runs(Transcripts):
-    def __init__(self, reader: _Reader, on_start: Callable[[], None]) -> None:
+class _OneRun(Transcripts):
+    def __init__(self, reader: TranscriptsReader, on_start: Callable[[], None]) -> None:
         super().__init__()
         self._reader, self._on_start = reader, on_start
 
@@ -81,75 +165,6 @@ class _Runs(Transcripts):
     @staticmethod
     def from_snapshot(snapshot: ScanTranscripts) -> Transcripts:
         raise NotImplementedError("A scan is never resumed: analysing again reuses finished work.")
-
-
-def info_of(run: Run, source: str) -> TranscriptInfo:
-    facts = RunTranscript.of(run).model_dump(include=set(TranscriptInfo.model_fields))
-    return TranscriptInfo.model_validate(facts | {"source_uri": source})
-
-
-def run_scan(
-    scanners: Mapping[str, Scanner[Any]],
-    infos: Sequence[TranscriptInfo],
-    read: Read,
-    folder: Path,
-    at_once: int,
-    model: Any = None,
-    name: str = "transect",
-) -> Status:
-    folder.mkdir(parents=True, exist_ok=True)
-    folder = folder.resolve()
-    load_dotenv(find_dotenv(usecwd=True))
-    with contextlib.ExitStack() as elsewhere, _interruptible():
-        # Scout would add the scanners, filters and model of a scout.yaml in the current folder.
-        # It has looked by the time that it asks for transcripts, and then we go back, since users'
-        # scanners may have relative paths.
-        elsewhere.enter_context(contextlib.chdir(folder))
-        return scan(
-            ScanJob(scanners=dict(scanners), name=name),
-            _Runs(_Reader(infos, read), on_start=elsewhere.close),
-            scans=str(folder),
-            model=model or "none/none",
-            max_transcripts=at_once,
-            max_processes=1,
-            display="none",
-        )
-
-
-def scan_runs(
-    scanners: Mapping[str, Scanner[Any]],
-    infos: Sequence[TranscriptInfo],
-    load: Callable[[str], Run],
-    folder: Path,
-    at_once: int,
-    job: str = "transect",
-) -> Iterator[Scanned]:
-    """Scan the runs that `load` gives by transcript id, holding about `at_once` in memory."""
-    status = run_scan(
-        scanners, infos, lambda key, _: RunTranscript.of(load(key)), folder, at_once, name=job
-    )
-    wanted = ("value", "scan_error", "scan_model_usage")
-    rows = {
-        n: {row["transcript_id"]: row for row in result_rows(status, n, wanted)} for n in scanners
-    }
-    completed = Counter(n for n in rows for row in rows[n].values() if row["scan_error"] is None)
-    record = Scan(
-        id=status.spec.scan_id,
-        folder=Path(status.location).name,
-        time=status.spec.timestamp,
-        runs=len(infos),
-        completed={name: completed[name] for name in scanners},
-        versions={package: version(package) for package in _PACKAGES},
-    )
-    for info in infos:
-        results = {name: rows[name].pop(info.transcript_id, None) for name in scanners}
-        values = (row["value"] for row in results.values() if row and row["scan_error"] is None)
-        yield Scanned(
-            info.transcript_id,
-            record,
-            tuple(_record(name, row) for name, row in results.items()),
-            Tables.joined(map(Tables.model_validate_json, values)),
-        )
 
 
 @contextlib.contextmanager
@@ -173,18 +188,37 @@ def _interruptible() -> Iterator[None]:
             raise KeyboardInterrupt
 
 
-def result_rows(status: Status, scanner: str, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    results = scan_results_arrow(status.location)
-    if scanner in results.scanners:
-        for batch in results.reader(scanner, exclude_columns=HEAVY_COLUMNS):
-            yield from batch.select(["transcript_id", *columns]).to_pylist()
+def _flattened(scanned: Row, places: Mapping[str, Placed]) -> Iterator[Row]:
+    """A dict's keys become columns, and a list of dicts or of results becomes rows."""
+    value = _value(scanned["value"], scanned["value_type"])
+    references = [
+        *json.loads(scanned["message_references"]),
+        *json.loads(scanned["event_references"]),
+    ]
+    own = {"value": value, "metadata": json.loads(scanned["metadata"]), "references": references}
+    for result in value if scanned["value_type"] == "resultset" else [scanned | own]:
+        metadata, value = result.get("metadata") or {}, result.get("value")
+        cited = [reference["id"] for reference in result.get("references") or ()]
+        sources = [*cited, metadata.get("message_id", ""), *json.loads(scanned["input_ids"])]
+        item = next((places[source] for source in sources if source in places), None)
+        said = {
+            k: result[k] for k in ("label", "answer", "explanation") if result.get(k) is not None
+        }
+        for part in _parts(value):
+            merged = (said | metadata | part).items()
+            row = {k: v for k, v in merged if k not in ("transcript_id", ITEM_KEY, ANSWERS_KEY)}
+            place = {} if item is None or row.keys() & item.place.keys() else item.place
+            yield {**place, **row}
 
 
-def _record(name: str, row: dict[str, Any] | None) -> ScannerRecord:
-    if row is None:
-        return ScannerRecord(name=name, error="The scan stopped before it reached this run.")
-    usage = {
-        model: Usage(**{field: used.get(field) for field in Usage.model_fields})
-        for model, used in json.loads(row["scan_model_usage"] or "{}").items()
-    }
-    return ScannerRecord(name=name, error=row["scan_error"], usage=usage)
+def _parts(value: Any) -> list[Row]:
+    if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+        return value
+    return [value if isinstance(value, dict) else {"value": value}]
+
+
+def _value(stored: Any, kind: str) -> Any:
+    """Scout keeps the values of a scanner that gives several types as text."""
+    if not isinstance(stored, str) or kind == "string":
+        return stored
+    return json.loads(stored.lower() if kind == "boolean" else stored)

@@ -1,80 +1,66 @@
-"""The judged scanners as a set: which a Spec calls for, their cost, and whether they can run."""
+"""Our questions as Scout scanners."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from inspect_ai.model import Model, cache_path
-from inspect_scout import Scanner, Transcript
+from inspect_scout import Loader, Result, Scanner, Transcript, scanner
 
-from transect_site.judging.estimate import Cost
-from transect_site.judging.judges import Judges
+from transect_site.judging.judges import JudgePool
 from transect_site.judging.replies import Replies
-from transect_site.judging.requests import room
-from transect_site.problems import Code, TransectError
-from transect_site.questions import roles as subagents
-from transect_site.questions.phases import phase_scanner, prompts
-from transect_site.questions.phases.cost import phase_costs
-from transect_site.run import Run
+from transect_site.measures import measure
+from transect_site.questions import phases, roles
+from transect_site.questions.asking import ask
+from transect_site.questions.of_layer import LayerQuestion, answer_rows, categories_of
+from transect_site.questions.of_spec import check_can_judge, spec_questions
+from transect_site.scout.context import SCANNER_CONTEXT
+from transect_site.scout.loaders import reasoning_turns, whole_run, window_finder, window_of
+from transect_site.scout.results import scanner_value
+from transect_site.scout.transcripts import run_of
 from transect_site.settings import JudgeSettings
-from transect_site.spec import Spec
+from transect_site.spec import Category, Spec
+from transect_site.support.problems import Code, TransectError
+from transect_site.tables.answer_rows import with_answers
+from transect_site.tables.run_tables import Tables
 
-LEAST_ROOM_BYTES = 1_500
+COHORT = "cohort_llm_scanner"
+ITEM_KEY, ANSWERS_KEY = "transect_item", "transect_judging"
+"""Keys of a result's metadata. A window's first result holds what its items share."""
 
+_TURNS_IN_A_BATCH = 20
 
-def judged_scanners(spec: Spec, judges: Judges) -> dict[str, Scanner[Transcript]]:
-    scanners = {}
-    if spec.phases:
-        scanners["decision_phases"] = phase_scanner(spec, judges)
-    if spec.subagent_labels:
-        scanners["subagent_classification"] = subagents.subagent_scanner(spec, judges)
-    return scanners
-
-
-def costs(run: Run, spec: Spec, judges: Judges) -> Iterator[Cost]:
-    if spec.phases:
-        yield from phase_costs(run, spec, judges)
-    if spec.subagent_labels:
-        yield from subagents.subagent_costs(run, spec, judges)
+Cache = bool | str | PathLike[str]
 
 
-def check_can_judge(spec: Spec, judges: Judges) -> None:
-    """Refuse what could only waste calls or give empty labels."""
-    place, settings = f"Spec {spec.name or ''}".strip(), judges.settings
-    if not (spec.phases or spec.subagent_labels):
-        raise TransectError(
-            Code.SPEC_INVALID, place, "To be judged, it needs `phases` or `subagent_labels`."
-        )
-    if any(member.is_rules for member in settings.members) and not spec.has_rules:
-        raise TransectError(
-            Code.SPEC_INVALID, place, "To be judged by rules, it needs `match` rules."
-        )
-    told = [prompts.instructions(spec, "verify")] if spec.phases else []
-    if spec.subagent_labels:
-        told.append(subagents.task(spec, settings).instructions(reviewing=True))
-    left = room(judges.window, max(told, key=len))
-    if left is not None and left < LEAST_ROOM_BYTES:
-        detail = f"Its definitions leave no room for turns in a window of {judges.window:,} tokens."
-        raise TransectError(Code.RUBRIC_TOO_LONG, place, detail)
-
-
-def own_replies(cache: bool | str | PathLike[str]) -> Replies:
-    """Where a scanner keeps its replies in a scan of the user's own, which has no store."""
+def _own_pool(cache: Cache) -> JudgePool:
+    """Judges for a scan of the user's own, which has no store to keep their replies in."""
     if cache is True:
-        return Replies(cache_path() / "transect-site")
-    return Replies(Path(cache) if cache else None)
+        return JudgePool(Replies(cache_path() / "transect-site"))
+    return JudgePool(Replies(Path(cache) if cache else None))
 
 
-def _standalone(
-    spec: Spec, name: str, models: Any, cache: bool | str | PathLike[str], settings: dict[str, Any]
+def _spec_scanner(
+    name: str, spec: Spec, models: Any, cache: Cache, settings: dict[str, Any]
 ) -> Scanner[Transcript]:
-    checked, given = JudgeSettings.with_models(models, **settings)
-    judges = Judges(checked, own_replies(cache), given)
+    judges = _own_pool(cache).judges(*JudgeSettings.with_models(models, **settings))
     check_can_judge(spec, judges)
-    if scanner := judged_scanners(spec, judges).get(name):
-        return scanner
-    raise TransectError(Code.SPEC_INVALID, name, "The Spec has no categories for this scanner.")
+    if not (spec.phases if name == phases.SCANNER else spec.subagent_labels):
+        raise TransectError(Code.SPEC_INVALID, name, "The Spec has no categories for this scanner.")
+
+    @scanner(loader=whole_run(), name=name)
+    def one_question() -> Scanner[Transcript]:
+        async def scan(transcript: Transcript) -> Result:
+            run = run_of(transcript)
+            (question,) = (q for q in spec_questions(run, spec, judges) if q.scanner == name)
+            answers, rows = await ask(question)
+            tables = with_answers(Tables.joined([measure(run, None), rows]), [answers])
+            return Result(value=scanner_value(name, tables))
+
+        return scan
+
+    return one_question()
 
 
 def decision_phases(
@@ -92,7 +78,7 @@ def decision_phases(
         cache: Where to keep replies: True for Inspect's cache folder, or False for nowhere.
         **settings: Any other judging setting, such as `k_rolls`, `chunk` or `narrate`.
     """
-    return _standalone(spec, "decision_phases", judge_models, cache, settings)
+    return _spec_scanner(phases.SCANNER, spec, judge_models, cache, settings)
 
 
 def subagent_classification(
@@ -103,4 +89,67 @@ def subagent_classification(
     **settings: Any,
 ) -> Scanner[Transcript]:
     """The sub-agent scanner, with arguments as for `decision_phases`. See also `activity`."""
-    return _standalone(spec, "subagent_classification", judge_models, cache, settings)
+    return _spec_scanner(roles.SCANNER, spec, judge_models, cache, settings)
+
+
+def cohort_llm_scanner(
+    question: str,
+    answer: Sequence[str | Mapping[str, Any] | Category] | Mapping[str, str],
+    judge_models: str | Model | Sequence[str | Model] | None = None,
+    *,
+    batch: bool = False,
+    loader: Loader[Any] | None = None,
+    cache: bool | str | PathLike[str] = True,
+    **settings: Any,
+) -> Scanner[Any]:
+    """A scanner that has judges give each item one label, with a result for each item.
+
+    Args:
+        question: What the judges are asked about each item.
+        answer: The labels: bare, with their definitions, or as a Spec's categories with `match`
+            rules. None is added, so include one for what fits nothing.
+        judge_models: Its judges. By default, those of the command, with their settings.
+        batch: Whether a member answers for all of a window's items in one call.
+        loader: Gives the items. By default `reasoning_turns`, in windows of 20 with `batch`.
+        cache: As for `decision_phases`. A layer's replies are always kept in the store.
+        **settings: Any other judging setting, such as `k_rolls` or `verify`.
+    """
+    if judge_models:
+        JudgeSettings.with_models(judge_models, **settings)
+    loader = loader or reasoning_turns(_TURNS_IN_A_BATCH if batch else 1)
+    categories, find_windows = categories_of(answer), window_finder(loader)
+    asked = LayerQuestion(question, categories, batch, judge_models, settings, find_windows)
+    own_pool = _own_pool(cache)
+
+    @scanner(loader=loader, name=COHORT)
+    def judge() -> Scanner[Any]:
+        async def scan(given):  # type: ignore[no-untyped-def]  # Scout would check a type.
+            return await _label(asked, given, own_pool)
+
+        scan.question = asked  # type: ignore[attr-defined]
+        return scan
+
+    return judge()
+
+
+async def _label(asked: LayerQuestion, given: Any, own_pool: JudgePool) -> list[Result]:
+    context = SCANNER_CONTEXT.get()
+    if context and context.inputs is not None:
+        context.inputs.append(given)
+        return []
+    if context:
+        name, generation = context.layer, context.generation
+        judges = asked.judges(f"layer {name}", context.judging, context.pool)
+    else:
+        name, generation, judges = COHORT, 0, asked.judges(COHORT, None, own_pool)
+    windows, transcript_id = [window_of(given, asked.batch)], getattr(given, "transcript_id", "")
+    question = asked.about(name, windows, judges, transcript_id)
+    answers, _ = await ask(question, generation)
+    results: list[Result] = []
+    for row, answer in zip(answer_rows(question, answers), answers.items, strict=True):
+        row[ITEM_KEY] = answer.model_dump(mode="json")
+        if not results:
+            row[ANSWERS_KEY] = answers.model_dump(mode="json", exclude={"items"})
+        label, explanation = row.pop("label"), row.pop("explanation")
+        results.append(Result(value=label, label=label, explanation=explanation, metadata=row))
+    return results

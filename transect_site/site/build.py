@@ -12,14 +12,13 @@ from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
 
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.site.manifest import FOR_HOSTS, MANIFEST, Release, files_under, written_since
 from transect_site.site.plugin import TransectPlugin
 from transect_site.site.preparing import settle
-from transect_site.store.disk import Store
 from transect_site.support.garbage_collection import rarely_collecting
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.progress import Progress, silent
 
 _DRAFT = ".site-draft"
@@ -72,6 +71,7 @@ def _configure(
     plugin = config.plugins.get("transect")
     if not isinstance(plugin, TransectPlugin):
         raise TransectError(Code.BUILD_FAILED, project.config, "`plugins` must list `transect`.")
+    plugin.project = project
     plugin.arguments, plugin.progress, plugin.logs_problems = arguments, progress, False
     return config, plugin
 
@@ -94,7 +94,7 @@ def _build(config: MkDocsConfig, folder: Path, progress: Progress) -> None:
 
 def build_site(project: Project, arguments: SiteSettings, progress: Progress = silent) -> Built:
     project.require()
-    with Store(project.store).locked(), _mkdocs_errors(project):
+    with project.store.locked(), _mkdocs_errors(project):
         config, plugin = _configure(project, arguments, progress)
         site = Path(config.site_dir)
         draft, retired = site.with_name(_DRAFT), site.with_name(_RETIRED)
@@ -140,12 +140,17 @@ def update_content(project: Project, progress: Progress = silent) -> list[Proble
     return plugin.problems
 
 
-def site_settings(project: Project) -> SiteSettings:
-    """The settings that a build would use."""
+def read_config(project: Project) -> tuple[Path, SiteSettings]:
+    """The folder of pages, and our settings, as mkdocs.yml has them."""
     project.require()
     with _mkdocs_errors(project):
         config, plugin = _configure(project, SiteSettings(), silent)
-    return settle(Store(project.store), plugin.configured(config), SiteSettings())
+    return Path(config.docs_dir), plugin.configured(config)
+
+
+def site_settings(project: Project) -> SiteSettings:
+    """The settings that a build would use."""
+    return settle(project.store, read_config(project)[1], SiteSettings())
 
 
 def serve_site(project: Project, port: int, open_page: bool) -> None:

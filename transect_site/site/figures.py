@@ -4,12 +4,11 @@ from pathlib import Path
 
 from transect_site.pages.charts.figure import FORMATS, Wanted, figure
 from transect_site.pages.view import RunView
-from transect_site.problems import Code, TransectError
 from transect_site.project import Project
 from transect_site.site.build import site_settings
-from transect_site.store.disk import Store
 from transect_site.store.door import Door
 from transect_site.support.files import write_atomically
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing
 
 
@@ -21,7 +20,7 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
             Code.SETTING_INVALID, out, f"It should end in one of: {', '.join(FORMATS)}."
         )
     settings = site_settings(project)
-    door = Door(Store(project.store), settings)
+    door = Door(project.store, settings)
     entries = door.catalog.in_order()
     sample, name = door.aliases.ids.get(run, run), door.aliases.runs.get(run, run)
     found = [e for e in entries if e.sample_id == sample] or [e for e in entries if name in e.slug]

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from transect_site.problems import Code, TransectError
 from transect_site.store.records import Source, SourcePart
 from transect_site.support.files import sha256_of
 from transect_site.support.model import Model
+from transect_site.support.problems import Code, TransectError
 
 MANIFEST = "manifest.json"
 

@@ -29,7 +29,6 @@ from transect_site.pages.reference import tables_reference
 from transect_site.pages.search.documents import page_documents
 from transect_site.pages.search.index import Document
 from transect_site.pages.templating import render_inert, render_page
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.site import redaction_places
@@ -40,6 +39,7 @@ from transect_site.site.html_blocks import Lifted
 from transect_site.site.manifest import MANIFEST, Release
 from transect_site.site.preparing import prepare_content
 from transect_site.support.files import shipped
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.progress import Progress, silent
 from transect_site.support.text import visible
 
@@ -100,6 +100,7 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
     def on_shutdown(self) -> None:
         """Forget what our own commands set, since MkDocs reuses a plugin for its next build."""
+        self.project: Project | None = None
         self.arguments = SiteSettings()
         self.progress: Progress = silent
         self.release: Release | None = None
@@ -120,7 +121,7 @@ class TransectPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             if extension not in config.markdown_extensions:
                 config.markdown_extensions.append(extension)
         with _as_plugin_error():
-            project = Project.at(Path(config.config_file_path).parent)
+            project = self.project or Project.at(Path(config.config_file_path).parent)
             self._prepared = prepare_content(
                 project,
                 Path(config.docs_dir),

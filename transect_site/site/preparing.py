@@ -5,14 +5,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from transect_site.pages.content import FAMILIES, write_content
 from transect_site.pages.findings.pages import Findings, Render
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.site import redaction_places
 from transect_site.store.disk import Store
 from transect_site.store.door import Door
+from transect_site.store.records import Catalog
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.progress import Progress, silent
 
 
@@ -30,21 +33,32 @@ class Prepared:
 
 
 def settle(store: Store, configured: SiteSettings, arguments: SiteSettings) -> SiteSettings:
-    """Arguments come before mkdocs.yml, and that before the arguments of earlier commands.
+    """Check the settings, and remember those that were given as arguments.
 
-    Those are remembered so that a later build cannot drop a marking or a redaction by omission.
-    For the same reason, patterns to redact add up.
+    So a later build cannot drop a marking or a redaction by omission.
     """
     catalog = store.catalog()
-    remembered = SiteSettings.checked(**catalog.site)
     for given in (configured, arguments):
         given.require_sections(catalog.layer_names)
+    if (site := _remembered(catalog, arguments)) != catalog.site and store.exists():
+        store.save_catalog(catalog.model_copy(update={"site": site}))
+    return settled_settings(catalog, configured, arguments)
+
+
+def _remembered(catalog: Catalog, arguments: SiteSettings) -> dict[str, JsonValue]:
+    """The arguments of this command and of earlier ones. Patterns to redact add up."""
     new = {name: value for name, value in arguments.given.items() if name != "viewer"}
     if arguments.redact:
-        new["redact"] = list(dict.fromkeys([*remembered.redact, *arguments.redact]))
-    site = catalog.site | new
-    if new and store.exists():
-        store.save_catalog(catalog.model_copy(update={"site": site}))
+        earlier = SiteSettings.checked(**catalog.site).redact
+        new["redact"] = list(dict.fromkeys([*earlier, *arguments.redact]))
+    return catalog.site | new
+
+
+def settled_settings(
+    catalog: Catalog, configured: SiteSettings, arguments: SiteSettings
+) -> SiteSettings:
+    """Arguments come before mkdocs.yml, and that before the arguments of earlier commands."""
+    site = _remembered(catalog, arguments)
     kept = SiteSettings.checked(**site).redact
     # Of the places that hold one pattern, the last names it.
     placed = [
@@ -67,7 +81,7 @@ def prepare_content(
     progress: Progress = silent,
 ) -> Prepared:
     """Check the references in the user's pages, and write the generated content."""
-    store = Store(project.store)
+    store = project.store
     with (
         store.locked() if store.exists() else nullcontext(),
         _forgetting_slow_pattern(store, arguments),

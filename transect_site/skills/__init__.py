@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from transect_site.pages.folder import Folder
-from transect_site.problems import TransectError
+from transect_site.support.problems import TransectError
 
 _GUIDES = Path(__file__).parent
 

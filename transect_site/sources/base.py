@@ -1,19 +1,18 @@
 """What a format's module provides: a list of a file's runs, and a way to read each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from inspect_scout import Transcript
+from inspect_ai.event import Event
+from inspect_ai.model import ChatMessage
 from pydantic import JsonValue
 
-from transect_site.problems import Problem
 from transect_site.run import Score
-
-EXTRAS = "transect_site"
-"""The key in `Transcript.metadata` under which a format leaves its `Extras`."""
+from transect_site.support.problems import Problem
 
 REPORTED = "transect_site_reported"
 """The key in an agent span's metadata for what its parent says of an agent with no records: any
@@ -28,13 +27,38 @@ AS_LOGGED = {"deserializing": True}
 
 @dataclass(frozen=True)
 class Extras:
-    """What a format knows of a run that a Scout `Transcript` has no field for."""
+    """What a format knows of a run besides its messages and events."""
 
     setup: dict[str, JsonValue] = field(default_factory=dict)
     scores: tuple[Score, ...] = ()
     attachments: Mapping[str, str] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     invalidated: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """One run as Inspect would have recorded it. The fields have Scout's names."""
+
+    transcript_id: str
+    messages: Sequence[ChatMessage]
+    """The orchestrator's conversation as the run ended."""
+    events: Sequence[Event]
+    extras: Extras
+    source_type: str | None = None
+    source_id: str | None = None
+    source_uri: str | None = None
+    date: str | None = None
+    task_set: str | None = None
+    task_id: str | None = None
+    task_repeat: int | None = None
+    agent: str | None = None
+    model: str | None = None
+    total_time: float | None = None
+    error: str | None = None
+    limit: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """Further facts for users' scanners."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +81,7 @@ class Candidate:
     """Is the same for a run in its own log and in Scout's import of that log."""
 
 
-Reader = Callable[[Candidate], Transcript]
+Reader = Callable[[Candidate], Recording]
 
 
 @dataclass(frozen=True)

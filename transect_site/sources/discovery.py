@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.sources import atif, claude_code, inspect_log, openclaw, scout_db
 from transect_site.sources.base import Log
 from transect_site.sources.jsonl import is_packed, open_unpacked
 from transect_site.support.files import sha256_of
 from transect_site.support.limits import OverLimitError
+from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import clip
 
 _FORMATS = (

@@ -24,16 +24,15 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     resolve_sample_events_data,
 )
-from inspect_scout import Transcript
 from pydantic import Field, TypeAdapter
 from pydantic_core import from_json
 
-from transect_site.problems import Code, Problem
-from transect_site.sources.base import AS_LOGGED, EXTRAS, Candidate, Extras, Log, Reader
+from transect_site.sources.base import AS_LOGGED, Candidate, Extras, Log, Reader, Recording
 from transect_site.sources.jsonl import read_bytes
 from transect_site.sources.scores import read_scores
 from transect_site.support.limits import Limit
 from transect_site.support.names import digest, run_slug
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import clip, count
 
 FORMAT = "inspect"
@@ -115,7 +114,7 @@ def _open_zip(path: Path, header: EvalLog) -> Iterator[Reader]:
     # times as long as validating the member ourselves.
     with ZipFile(path) as archive:
 
-        def read(candidate: Candidate) -> Transcript:
+        def read(candidate: Candidate) -> Recording:
             member = archive.getinfo(_member(candidate.sample_id, candidate.epoch))
             Limit.RUN_BYTES.check(member.file_size)
             fields = _parsed(archive.read(member))
@@ -161,7 +160,7 @@ def _open_json(path: Path, header: EvalLog) -> Iterator[Reader]:
     yield lambda run: _transcript(path, header, samples[run.sample_id, run.epoch])
 
 
-def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
+def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Recording:
     setup = _settings(header)
     setup["sample"] = _recorded(sample, "description", "target", "metadata", "sandbox", "limit")
     problems = []
@@ -177,7 +176,7 @@ def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
     scores = read_scores(sample.scores)
     extras = Extras(setup, scores, sample.attachments, tuple(problems), invalidated)
     steps = header.plan.steps
-    return Transcript.model_construct(
+    return Recording(
         transcript_id=sample.uuid or _scout_id(header, sample),
         source_type=FORMAT,
         source_id=header.eval.eval_id,
@@ -189,9 +188,9 @@ def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Transcript:
         agent=header.eval.solver or (steps[-1].solver if steps else None),
         model=header.eval.model,
         total_time=sample.total_time,
-        error=sample.error and sample.error.message,
-        limit=sample.limit and sample.limit.type,
-        metadata={EXTRAS: extras},
+        error=sample.error.message if sample.error else None,
+        limit=sample.limit.type if sample.limit else None,
+        extras=extras,
         messages=sample.messages,
         events=sample.events,
     )

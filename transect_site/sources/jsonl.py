@@ -11,8 +11,8 @@ from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transect_site.problems import Code, Problem
 from transect_site.support.limits import Limit, OverLimitError
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 Record = dict[str, Any]

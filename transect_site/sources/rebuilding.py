@@ -1,4 +1,4 @@
-"""Making a Scout transcript of Inspect events, for a format that has neither."""
+"""Making a `Recording` for a format that is not Inspect's."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,10 +18,9 @@ from inspect_ai.model import (
     ModelUsage,
     StopReason,
 )
-from inspect_scout import Transcript
 
 from transect_site.run import Usage
-from transect_site.sources.base import EXTRAS, NO_TIME, Candidate, Extras
+from transect_site.sources.base import NO_TIME, Candidate, Extras, Recording
 
 MOST_TOKENS = 2**32
 """No call comes near it, and a run's sums fit the 64 bits of a table's column."""
@@ -32,10 +31,8 @@ Timed = tuple[float, Event]
 """An event and its time in seconds, raised where needed so that its agent's order is kept."""
 
 
-def transcript(
-    format: str, path: Path, run: Candidate, extras: Extras, **fields: Any
-) -> Transcript:
-    """`fields` are `messages`, `events`, and any others of Scout's that the log has."""
+def transcript(format: str, path: Path, run: Candidate, extras: Extras, **fields: Any) -> Recording:
+    """`fields` are `messages`, `events`, and any others that the log has."""
     known: dict[str, Any] = {
         "transcript_id": f"{format}-{run.origin}",
         "source_type": format,
@@ -43,9 +40,9 @@ def transcript(
         "task_id": str(run.sample_id),
         "task_repeat": run.epoch,
         "agent": format,
-        "metadata": {EXTRAS: extras},
+        "extras": extras,
     }
-    return Transcript.model_construct(**known | fields)
+    return Recording(**known | fields)
 
 
 def model_call(

@@ -1,13 +1,12 @@
-"""Reading a scorer's value as a number, and deciding whether a run succeeded."""
+"""Reading a scorer's value as a number."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 from inspect_ai import scorer
 
 from transect_site.run import Score
-from transect_site.spec import Outcome
 from transect_site.support.text import as_text, well_formed
 
 # Inspect's `value_to_float` has the same table, but reads anything unknown as 0.
@@ -45,13 +44,3 @@ def read_scores(scores: Mapping[str, scorer.Score] | None) -> tuple[Score, ...]:
         read_score(name, score.value, score.explanation, (score.metadata or {}).get("success"))
         for name, score in (scores or {}).items()
     )
-
-
-def outcome(scores: Sequence[Score], rule: Outcome | None) -> tuple[Score | None, bool | None]:
-    """Return the score that decides a run, and whether it succeeded. None is "unscored"."""
-    if rule is None:
-        return (scores[0], scores[0].success) if scores else (None, None)
-    score = next((score for score in scores if score.scorer == rule.scorer), None)
-    if score is None or score.number is None:
-        return score, None
-    return score, score.number >= rule.threshold

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from transect_site.problems import Code, TransectError
 from transect_site.settings import Selection
 from transect_site.sources.base import Candidate, Log
-from transect_site.sources.scores import outcome
 from transect_site.spec import Outcome
+from transect_site.spec.outcome import outcome
 from transect_site.store.records import LeftOut, Reason
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing, well_formed
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class FoundRun:
     log: Log
     run: Candidate
 
@@ -25,11 +25,11 @@ class Found:
 
 def select(
     logs: Sequence[Log], selection: Selection, rule: Outcome | None
-) -> tuple[list[Found], dict[Found, Reason]]:
+) -> tuple[list[FoundRun], dict[FoundRun, Reason]]:
     """Return the chosen runs, and why each of the others is not among them."""
-    found = [Found(log, run) for log in logs for run in log.candidates]
+    found = [FoundRun(log, run) for log in logs for run in log.candidates]
     latest = _latest(found)
-    rejected: dict[Found, Reason] = {
+    rejected: dict[FoundRun, Reason] = {
         one: "copy" if one.run.fingerprint == kept.run.fingerprint else "superseded"
         for one in found
         if one is not (kept := latest[one.run.slug])
@@ -42,15 +42,15 @@ def select(
     return chosen, {one: rejected[one] for one in found if one in rejected}
 
 
-def _latest(found: Iterable[Found]) -> dict[str, Found]:
-    latest: dict[str, Found] = {}
+def _latest(found: Iterable[FoundRun]) -> dict[str, FoundRun]:
+    latest: dict[str, FoundRun] = {}
     for one in found:
         if one.run.recency > latest.setdefault(one.run.slug, one).run.recency:
             latest[one.run.slug] = one
     return latest
 
 
-def _by_sample(found: list[Found], selection: Selection) -> list[Found]:
+def _by_sample(found: list[FoundRun], selection: Selection) -> list[FoundRun]:
     ids = {str(one.run.sample_id) for one in found}
     if unknown := [sample for sample in selection.samples if sample not in ids]:
         detail = f"There is no such sample. The samples are {listing(ids)}."
@@ -63,11 +63,11 @@ def _by_sample(found: list[Found], selection: Selection) -> list[Found]:
     return found
 
 
-def _by_epoch(found: list[Found], selection: Selection, rule: Outcome | None) -> list[Found]:
+def _by_epoch(found: list[FoundRun], selection: Selection, rule: Outcome | None) -> list[FoundRun]:
     if selection.epochs == "all":
         return found
     if selection.epochs == "auto":
-        attempts: dict[object, list[Found]] = defaultdict(list)
+        attempts: dict[object, list[FoundRun]] = defaultdict(list)
         for one in found:
             attempts[one.run.origin, one.run.sample_id].append(one)
         return [

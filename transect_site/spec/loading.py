@@ -13,11 +13,11 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from transect_site.problems import Code, TransectError
 from transect_site.spec.model import Category, Outcome, Phase, Rule, Spec, TextInFile
 from transect_site.support.files import shipped
 from transect_site.support.limits import Limit, OverLimitError
 from transect_site.support.model import Model
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import well_formed
 
 _SECTIONS: dict[object, type[Model]] = {

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from transect_site.problems import Code, Problem
 from transect_site.spec.loading import bundled_specs, load_spec
 from transect_site.spec.model import Rule, Spec
 from transect_site.spec.vocabulary import vocabularies
+from transect_site.support.problems import Code, Problem
 
 _UNITS = {"phases": "turn", "subagents": "sub-agent"}
 

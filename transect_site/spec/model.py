@@ -141,7 +141,7 @@ class Spec(_Written):
     contributors: Lines = ()
     validation: str | None = None
     developed_on: Lines = ()
-    extra: dict[str, JsonValue] = {}  # noqa: RUF012 - pydantic copies defaults
+    extra: dict[str, JsonValue] = {}
 
     @model_validator(mode="after")
     def _one_operational_category(self) -> Self:

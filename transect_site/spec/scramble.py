@@ -4,10 +4,11 @@ import random
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from transect_site.spec.model import SCRAMBLED, Spec, label_key
-from transect_site.spec.vocabulary import vocabularies
+from transect_site.spec.vocabulary import Vocabulary, vocabularies
 
 Names = dict[str, dict[str, str]]
 """By surface, the label that each neutral name stands for."""
@@ -34,10 +35,7 @@ def scrambled(spec: Spec, seed: int = 0) -> Spec:
     fields, names = spec.model_dump(mode="json", exclude_defaults=True), Names()
     for surface, vocabulary in vocabularies(spec).items():
         key, stem = _PARTS[surface]
-        # The operational category that we add has a telling name too.
-        shown = [c for c in vocabulary.categories if c.label != vocabulary.fallback]
-        numbers = random.Random(f"{seed}/{surface}").sample(range(10, 100 + len(shown)), len(shown))
-        neutral = {c.label: f"{stem}_{number}" for c, number in zip(shown, numbers, strict=True)}
+        neutral = _neutral_names(vocabulary, stem, seed)
         fields[key] = [
             category.model_dump(mode="json", exclude_defaults=True)
             | {"label": neutral.get(category.label, category.label)}
@@ -47,6 +45,25 @@ def scrambled(spec: Spec, seed: int = 0) -> Spec:
         names[surface] = {name: label for label, name in neutral.items()}
     fields.pop("phase_ops_label", None)
     return Spec.model_validate(fields | {"extra": spec.extra | {SCRAMBLED: names}})
+
+
+def _neutral_names(vocabulary: Vocabulary, stem: str, seed: int) -> dict[str, str]:
+    # The operational category that we add has a telling name too.
+    shown = [label for label in vocabulary.labels if label != vocabulary.fallback]
+    draw = random.Random(f"{seed}/{vocabulary.surface}")
+    numbers = draw.sample(range(10, 100 + len(shown)), len(shown))
+    return {label: f"{stem}_{number}" for label, number in zip(shown, numbers, strict=True)}
+
+
+def neutral_vocabulary(vocabulary: Vocabulary) -> tuple[Vocabulary, dict[str, str]]:
+    """Scramble a layer's labels, and return the label that each neutral name stands for."""
+    neutral = _neutral_names(vocabulary, "category", seed=0)
+    categories = tuple(
+        category.model_copy(update={"label": neutral.get(category.label, category.label)})
+        for category in vocabulary.categories
+    )
+    real = {name: label for label, name in neutral.items()}
+    return replace(vocabulary, categories=categories), real
 
 
 def unscrambled(spec: Spec) -> Spec:
@@ -64,15 +81,17 @@ def unscrambled(spec: Spec) -> Spec:
 def leaks(spec: Spec) -> Iterator[str]:
     """What would spoil a scramble: a label that a text still names, or one with no definition."""
     for surface, vocabulary in ({} if spec.scrambled else vocabularies(spec)).items():
-        listed = [c for c in vocabulary.categories if c.label != vocabulary.fallback]
-        texts = {f"The description of {c.label}": c.description for c in listed}
-        texts |= {"The context": spec.context} if surface == "phases" else {}
-        for place, text in texts.items():
-            named = [c.label for c in listed if _names(text, c.label)]
-            if named:
-                yield f"{place} still names {', '.join(named)}."
-        if bare := [category.label for category in listed if not category.description]:
-            yield f"With no description, a model cannot know what these are: {', '.join(bare)}."
+        yield from vocabulary_leaks(vocabulary, spec.context if surface == "phases" else "")
+
+
+def vocabulary_leaks(vocabulary: Vocabulary, context: str) -> Iterator[str]:
+    listed = [c for c in vocabulary.categories if c.label != vocabulary.fallback]
+    texts = {f"The description of {c.label}": c.description for c in listed}
+    for place, text in (texts | {"The context": context}).items():
+        if named := [c.label for c in listed if _names(text, c.label)]:
+            yield f"{place} still names {', '.join(named)}."
+    if bare := [category.label for category in listed if not category.description]:
+        yield f"With no description, a model cannot know what these are: {', '.join(bare)}."
 
 
 def _names(text: str, label: str) -> bool:

@@ -1,42 +1,6 @@
-"""What the store keeps for assessing labels: analyses to compare, and reference labels."""
+"""What the store keeps of reference labels."""
 
-from transect_site.settings import JudgeSettings
 from transect_site.support.model import Model, Verbatim
-
-
-class Variant(Model):
-    """Some runs, as they were judged under one Spec and one set of settings."""
-
-    number: int
-    """What commands and addresses call it."""
-    spec: Verbatim
-    judging: JudgeSettings
-    diagnostic: bool = False
-    fresh: int | None = None
-    """The request for fresh judgements that made it."""
-    analyses: dict[Verbatim, Verbatim] = {}  # noqa: RUF012 - pydantic copies defaults
-    """By run."""
-
-    @property
-    def judges(self) -> str:
-        rolls = self.judging.k_rolls
-        return ", ".join(self.judging.judge_models) + f" ×{rolls}" * (rolls > 1)
-
-    def is_like(self, other: "Variant") -> bool:
-        """Whether the judges were asked the same in the same way."""
-        return (self.spec, self.judging.method) == (other.spec, other.judging.method)
-
-
-class Comparison(Model):
-    before: int
-    after: int
-    repeat: int | None = None
-    """A fresh repeat of either, which shows how labels vary when nothing changes."""
-
-    @property
-    def page(self) -> str:
-        """Its address from a family's folder, without the suffix."""
-        return f"compare/{self.before}-{self.after}"
 
 
 class ReferenceLabel(Model):

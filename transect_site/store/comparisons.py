@@ -1,9 +1,8 @@
 """Choosing two analyses to compare, and refusing what would mislead."""
 
-from transect_site.problems import Code, TransectError
-from transect_site.store.assessments import Comparison, Variant
 from transect_site.store.disk import Store
-from transect_site.store.records import Catalog
+from transect_site.store.records import Catalog, Comparison, Variant
+from transect_site.support.problems import Code, TransectError
 
 
 def _refused(detail: str) -> TransectError:
@@ -21,7 +20,7 @@ def _real_ones(catalog: Catalog, like: Variant, repeat: int | None) -> list[Vari
 
     def is_shown(variant: Variant) -> bool:
         runs = variant.analyses.keys() & like.analyses.keys()
-        return any(catalog.runs[run].analysis == variant.analyses[run] for run in runs)
+        return any(catalog.runs[run].analysis_key == variant.analyses[run] for run in runs)
 
     real = (v for v in catalog.variants if not v.diagnostic and v.number != repeat)
     return sorted((v for v in real if v.analyses.keys() & like.analyses.keys()), key=is_shown)
@@ -70,7 +69,7 @@ def _require_fresh(store: Store, repeat: Variant, first: Variant, second: Varian
         raise _refused(f"Analysis {repeat.number} has none of their runs.")
     for run in sorted(runs):
         calls = (
-            store.analysis(run, v.analyses[run]).tables.judge_calls for v in (original, repeat)
+            store.analysis(run, v.analyses[run]).all_tables.judge_calls for v in (original, repeat)
         )
         earlier, later = ({call.call_id for call in made} for made in calls)
         # A reply that a killed `--fresh` left behind is cached too, but is the repeat's own.

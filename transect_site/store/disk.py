@@ -1,16 +1,20 @@
 """The store's layout on disk.
 
-    catalog.json                          format version, runs, and the analysis shown of each
+    catalog.json                          the format, and the key of each record in use
+    runs/<run>/entry-<key>.json           an `Entry`: the run's facts, and the keys of its files
     runs/<run>/text-<key>.json.zst        a `Run`
     runs/<run>/analysis-<id>.json.zst     an `Analysis`
     runs/<run>/layer-<key>.json.zst       a `LayerResult`
-    layers/<name>/                        whatever a layer keeps for itself
+    logs/<key>.json                       what came of reading one file
+    variants/<key>.json                   the analyses that `compare` knows by one number
     specs/<hash>.json                     a Spec
     references/<key>.json                 reference labels
+    layers/<name>/                        whatever a layer keeps for itself
     replies/                              each judge call's prompt and raw reply
-    scans/                                Scout's own results, for `scout view`
+    scans/                                each command's results, for `scout view`
 
-Only the catalog is ever rewritten, and every file appears whole or not at all.
+Every file appears whole or not at all. Only the catalog is ever rewritten, and replacing it is
+what makes a change take effect.
 """
 
 import hashlib
@@ -18,22 +22,23 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import zstandard
 from filelock import FileLock
 
-from transect_site.problems import Code, TransectError
 from transect_site.run import Run
 from transect_site.spec import Spec
 from transect_site.store.assessments import References
-from transect_site.store.records import Analysis, Catalog
+from transect_site.store.migrations import current_analysis
+from transect_site.store.records import Analysis, Catalog, Entry, LogRecord, Variant
 from transect_site.support.files import write_atomically
 from transect_site.support.garbage_collection import not_collecting
 from transect_site.support.model import Model
+from transect_site.support.problems import Code, TransectError
 from transect_site.tables.layers import LayerResult
 
-FORMAT = 1
+FORMAT = 2
 
 M = TypeVar("M", bound=Model)
 
@@ -44,33 +49,83 @@ class Store:
         self.scans = root / "scans"
         self.layers = root / "layers"
         self.replies = root / "replies"
-        self._catalog = root / "catalog.json"
+        self._index = root / "catalog.json"
+        self._latest: tuple[bytes, Catalog] | None = None
+        """The index as it was last read or written, and the catalog that it stands for."""
+        self._keys: dict[int, tuple[Model, str]] = {}
+        """Each of the catalog's records that is on disk and its key, by the record's `id`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads what it needs for itself."""
+        return Store, (self.root,)
 
     def exists(self) -> bool:
-        return self._catalog.is_file()
+        return self._index.is_file()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Wait until no other command is changing the project."""
+        """Wait until no other command is changing the project, and bring its format up to date."""
         self.root.mkdir(parents=True, exist_ok=True)
         # The project's own .gitignore may be lost or older than the store.
         if not (ignore := self.root / ".gitignore").exists():
             write_atomically(ignore, b"*\n")
         with FileLock(self.root / "lock", is_singleton=True):
+            if (catalog := self.catalog()).format < FORMAT:
+                self.save_catalog(catalog)
             yield
 
     def catalog(self) -> Catalog:
         if not self.exists():
             return Catalog(format=FORMAT)
-        with _reading(self._catalog):
-            fields = json.loads(self._catalog.read_bytes())
-            if fields["format"] > FORMAT:
-                detail = f"It has format {fields['format']}, and this version reads up to {FORMAT}."
-                raise TransectError(Code.STORE_NEWER, self.root, detail)
-            return Catalog.model_validate(fields)
+        with _reading(self._index):
+            data = self._index.read_bytes()
+            if not (self._latest and self._latest[0] == data):
+                self._latest = data, self._read_catalog(json.loads(data))
+        return self._latest[1]
+
+    def _read_catalog(self, index: dict[str, Any]) -> Catalog:
+        if index["format"] > FORMAT:
+            detail = f"It has format {index['format']}, and this version reads up to {FORMAT}."
+            raise TransectError(Code.STORE_NEWER, self.root, detail)
+        if index["format"] == 1:
+            return Catalog.model_validate(index)
+        records = {
+            "runs": {
+                slug: self._read_record(f"runs/{slug}/entry-", key, Entry)
+                for slug, key in index["runs"].items()
+            },
+            "logs": [self._read_record("logs/", key, LogRecord) for key in index["logs"]],
+            "variants": [self._read_record("variants/", key, Variant) for key in index["variants"]],
+        }
+        return Catalog.model_validate(index | records)
 
     def save_catalog(self, catalog: Catalog) -> None:
-        _write(self._catalog, catalog)
+        """Write the records that are new, and then the index that names them."""
+        catalog = catalog.model_copy(update={"format": FORMAT})
+        keys = {
+            "runs": {
+                slug: self._save_record(f"runs/{slug}/entry-", entry)
+                for slug, entry in catalog.runs.items()
+            },
+            "logs": [self._save_record("logs/", log) for log in catalog.logs],
+            "variants": [self._save_record("variants/", variant) for variant in catalog.variants],
+        }
+        data = json.dumps(catalog.model_dump(mode="json", exclude=set(keys)) | keys).encode()
+        write_atomically(self._index, data)
+        self._latest = data, catalog
+
+    def _read_record(self, prefix: str, key: str, kind: type[M]) -> M:
+        record = _read(self.root / f"{prefix}{key}.json", kind)
+        self._keys[id(record)] = record, key
+        return record
+
+    def _save_record(self, prefix: str, record: Model) -> str:
+        """Records are immutable, so one that was read from here need not be hashed again."""
+        key = self._keys[id(record)][1] if id(record) in self._keys else _key_of(record)
+        if not (path := self.root / f"{prefix}{key}.json").is_file():
+            _write(path, record)
+        self._keys[id(record)] = record, key
+        return key
 
     def has_run(self, slug: str, key: str) -> bool:
         return self._path(slug, "text", key).is_file()
@@ -88,11 +143,12 @@ class Store:
         return self._path(slug, "analysis", key).is_file()
 
     def analysis(self, slug: str, key: str) -> Analysis:
-        return _read(self._path(slug, "analysis", key), Analysis)
+        return current_analysis(_read(self._path(slug, "analysis", key), Analysis))
 
     def analyses(self, slug: str) -> list[Analysis]:
         """Every analysis of a run, oldest first."""
-        found = (_read(path, Analysis) for path in (self.root / "runs" / slug).glob("analysis-*"))
+        paths = (self.root / "runs" / slug).glob("analysis-*")
+        found = (current_analysis(_read(path, Analysis)) for path in paths)
         return sorted(found, key=lambda analysis: (analysis.scan.time, analysis.id))
 
     def save_analysis(self, analysis: Analysis) -> None:

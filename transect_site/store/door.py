@@ -44,8 +44,8 @@ class Door:
         self._lanes: dict[str, dict[str, str]] = {}
         """The aliases of each run's lanes."""
         self._latest_run: dict[tuple[str, str], Run] = {}
-        self.spec = cache(self._spec)
-        self.references = cache(self._references)
+        self._specs: dict[str, Spec] = {}
+        self._reference_sets: dict[str, References] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets a door of its own."""
@@ -53,7 +53,9 @@ class Door:
 
     def size(self, entries: Iterable[Entry]) -> int:
         """The bytes that these runs take in the store."""
-        return sum(self._store.run_size(self._stored_slug(entry), entry.text) for entry in entries)
+        return sum(
+            self._store.run_size(self._stored_slug(entry), entry.text_key) for entry in entries
+        )
 
     @cached_property
     def _stored(self) -> Catalog:
@@ -75,7 +77,7 @@ class Door:
         catalog, aliases = self._stored, self.aliases
         variants = (aliases.applied(variant, aliases.runs) for variant in catalog.variants)
         public = {
-            "runs": {entry.slug: entry for entry in map(self._entry, catalog.runs.values())},
+            "runs": {entry.slug: entry for entry in map(self.public_entry, catalog.runs.values())},
             "rubrics": {aliases.families.get(f, f): keys for f, keys in catalog.rubrics.items()},
             "logs": tuple(_through(x, self._redactor(x.source.folders)) for x in catalog.logs),
             "variants": tuple(_through(variant, self._redactor(())) for variant in variants),
@@ -84,7 +86,8 @@ class Door:
         }
         return catalog.model_copy(update=public)
 
-    def _entry(self, entry: Entry) -> Entry:
+    def public_entry(self, entry: Entry) -> Entry:
+        """An entry of the store as this door's catalog has it."""
         aliases = self.aliases
         addresses = {
             "slug": aliases.runs.get(entry.slug, entry.slug),
@@ -95,13 +98,13 @@ class Door:
 
     def run(self, entry: Entry) -> Run:
         """The latest is kept, since a run's pages and its search index ask in turn."""
-        if (key := (entry.slug, entry.text)) not in self._latest_run:
+        if (key := (entry.slug, entry.text_key)) not in self._latest_run:
             self._latest_run.clear()
             self._latest_run[key] = self._run(entry)
         return self._latest_run[key]
 
     def _run(self, entry: Entry) -> Run:
-        run = self._store.run(self._stored_slug(entry), entry.text)
+        run = self._store.run(self._stored_slug(entry), entry.text_key)
         self._note_lanes(entry, ((lane.id, lane.name) for lane in run.subagents))
         redactor = self._counting(entry, Run)
         self._secrets[entry.slug] = redactor.found
@@ -117,7 +120,7 @@ class Door:
         return [_through(self._renamed(entry, result), redactor) for result in results]
 
     def _stored_analysis(self, entry: Entry) -> Analysis:
-        analysis = self._store.analysis(self._stored_slug(entry), entry.analysis)
+        analysis = self._store.analysis(self._stored_slug(entry), entry.analysis_key)
         self._note_lanes(entry, ((sub.lane, sub.name) for sub in analysis.tables.subagents))
         return analysis
 
@@ -141,6 +144,13 @@ class Door:
         redactor = self._counting(entry, record)
         redactor.remember(self._secrets.get(entry.slug, {}))
         return redactor
+
+    def spec(self, key: str) -> Spec:
+        return self._specs.get(key) or self._specs.setdefault(key, self._spec(key))
+
+    def references(self, key: str) -> References:
+        known = self._reference_sets
+        return known.get(key) or known.setdefault(key, self._references(key))
 
     def _spec(self, key: str) -> Spec:
         """A Spec may name the runs that it was developed on."""

@@ -1,28 +1,35 @@
 """What the store keeps besides `Run`s and Specs."""
 
 from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import JsonValue
+from pydantic import AliasChoices, Field, JsonValue
 
-from transect_site.problems import Code, Problem
-from transect_site.run import Usage
+from transect_site.run import Run, Usage
 from transect_site.settings import JudgeSettings, Selection
-from transect_site.store.assessments import Comparison, Variant
 from transect_site.support.model import Model, Verbatim
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, natural_key
+from transect_site.tables.answer_rows import with_answers
+from transect_site.tables.answers import AnswerSet
+from transect_site.tables.layers import LayerResult
 from transect_site.tables.run_tables import Identity, Tables
 
 Reason = Literal["sample", "epoch", "copy", "superseded"]
-
-JUDGED_SCANNERS = ("decision_phases", "subagent_classification")
 
 _WORTH_A_NOTE: dict[Reason, tuple[Code, str]] = {
     "copy": (Code.RUN_REPEATED, "Another log holds the same {}."),
     "superseded": (Code.RUN_SUPERSEDED, "Another log holds a later attempt at {}."),
 }
+
+
+def _also(name: str) -> AliasChoices:
+    """Format 1 wrote the name of a key without `_key`."""
+    return AliasChoices(f"{name}_key", name)
 
 
 class LeftOut(Model):
@@ -81,29 +88,29 @@ class ScannerRecord(Model):
 
     name: Verbatim
     error: str | None = None
-    usage: dict[str, Usage] = {}  # noqa: RUF012 - pydantic copies defaults
+    usage: dict[str, Usage] = {}
 
 
 class Scan(Model):
-    """A Scout scan, which may cover many runs."""
+    """One command's work on some runs, which Scout knows as a scan."""
 
     id: Verbatim
     folder: Verbatim
     time: datetime
     runs: int
-    completed: dict[Verbatim, int]
-    """The number of its runs that each scanner completed."""
+    completed: dict[Verbatim, int] = {}
+    """Only in format 1: the number of its runs that each scanner completed."""
     versions: dict[str, str]
 
 
 class Analysis(Model):
-    """All that the scanners found in one run, under one Spec and one set of settings."""
+    """A run's measures and answers, under one Spec and one set of settings."""
 
     id: Verbatim
     identity: Identity
-    text: Verbatim
-    """The key of the `Run` that was scanned."""
-    spec: Verbatim
+    text_key: Verbatim = Field(validation_alias=_also("text"))
+    """The key of the `Run` that was analysed."""
+    spec_key: Verbatim = Field(validation_alias=_also("spec"))
     judging: JudgeSettings | None = None
     generation: int = 0
     """0, or which request for fresh judgements its replies belong to."""
@@ -111,14 +118,26 @@ class Analysis(Model):
     scan: Scan
     scanners: tuple[ScannerRecord, ...]
     tables: Tables
-    rule_matches: dict[Verbatim, tuple[int, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
+    """The rows that were measured, and the phases. `all_tables` adds those of the answers."""
+    answers: tuple[AnswerSet, ...] = ()
+    """To the Spec's questions."""
+    rule_matches: dict[Verbatim, tuple[int, ...]] = {}
     """The Spec's rules that matched anything, if rules were among the judges."""
     problems: tuple[Problem, ...] = ()
 
     @property
-    def has_structure(self) -> bool:
-        """Whether the structural scanners all finished, without which there can be no page."""
-        return all(s.error is None for s in self.scanners if s.name not in JUDGED_SCANNERS)
+    def all_tables(self) -> Tables:
+        return with_answers(self.tables, self.answers)
+
+
+class LayerJudging(Model):
+    """What a layer asked, and of whom."""
+
+    rubric: Verbatim
+    settings: JudgeSettings
+
+    def is_like(self, other: Self) -> bool:
+        return (self.rubric, self.settings.method) == (other.rubric, other.settings.method)
 
 
 class LayerRef(Model):
@@ -131,12 +150,13 @@ class LayerRef(Model):
     """The SHA-256 of the files that define it."""
     default: bool = False
     """Whether it ran without being asked for."""
-    text: Verbatim
-    spec: Verbatim
-    analysis: Verbatim | None = None
+    text_key: Verbatim = Field(validation_alias=_also("text"))
+    spec_key: Verbatim = Field(validation_alias=_also("spec"))
+    analysis_key: Verbatim | None = Field(default=None, validation_alias=_also("analysis"))
     """The analysis whose tables it read, if it read any."""
-    labels: dict[Verbatim, tuple[str, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
+    labels: dict[Verbatim, tuple[str, ...]] = {}
     """Its labels on each scale, so that a family's colours need no other file."""
+    judging: LayerJudging | None = None
 
 
 class Entry(Model):
@@ -154,13 +174,15 @@ class Entry(Model):
     model: str | None = None
     source: Source
     recency: float
-    text: Verbatim
-    spec: Verbatim
-    analysis: Verbatim
+    text_key: Verbatim = Field(validation_alias=_also("text"))
+    spec_key: Verbatim = Field(validation_alias=_also("spec"))
+    analysis_key: Verbatim = Field(validation_alias=_also("analysis"))
     code: Verbatim | None = None
     """Identifies the code that read and measured it."""
     judging: JudgeSettings | None = None
-    rule_matches: dict[Verbatim, tuple[int, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
+    rule_matches: dict[Verbatim, tuple[int, ...]] = {}
+    problems: tuple[Problem, ...] = ()
+    """Its analysis's warnings and notes, so that a later command can repeat them."""
     generation: int = 0
     selection: Selection = Selection()
     judged_under: tuple[Verbatim, ...] = ()
@@ -169,7 +191,7 @@ class Entry(Model):
     """The latest that was finished, shown or not. One that was cut off is taken up again."""
     diagnostic: bool = False
     """No entry of the catalog is one."""
-    layers: dict[Verbatim, LayerRef] = {}  # noqa: RUF012 - pydantic copies defaults
+    layers: dict[Verbatim, LayerRef] = {}
     layers_off: tuple[Verbatim, ...] = ()
 
     def valid_layers(self) -> dict[str, LayerRef]:
@@ -177,8 +199,8 @@ class Entry(Model):
         return {
             name: ref
             for name, ref in self.layers.items()
-            if (ref.text, ref.spec) == (self.text, self.spec)
-            and ref.analysis in (None, self.analysis)
+            if (ref.text_key, ref.spec_key) == (self.text_key, self.spec_key)
+            and ref.analysis_key in (None, self.analysis_key)
         }
 
     @property
@@ -202,27 +224,119 @@ class Entry(Model):
         """Its address from the site's root."""
         return f"families/{self.family}/runs/{self.slug}"
 
+    def showing(self, analysis: Analysis) -> Self:
+        """This entry with what its analysis reveals."""
+        judged_under = [*self.judged_under, *([analysis.spec_key] if analysis.judging else [])]
+        facts = {
+            "transcript_id": analysis.identity.transcript_id,
+            "model": analysis.tables.info.model,
+            "analysis_key": analysis.id,
+            "judging": self.judging or analysis.judging,
+            "rule_matches": analysis.rule_matches,
+            "problems": tuple(p for p in analysis.problems if p.code.level != "error"),
+            "judged_under": tuple(dict.fromkeys(judged_under)),
+        }
+        return self.model_copy(update=facts)
+
     def tables_of(self, analysis: Analysis) -> Tables:
         """An analysis's tables, with the facts that can change while it stays valid."""
         facts = {"family": self.family, "source_file": self.source.name}
         info = analysis.tables.info.model_copy(update=facts | {"diagnostic": analysis.diagnostic})
-        return analysis.tables.model_copy(update={"transcript_info": (info,)})
+        return analysis.all_tables.model_copy(update={"transcript_info": (info,)})
+
+
+@dataclass(frozen=True)
+class RunRecords:
+    """All that a run's pages are made from."""
+
+    run: Run
+    analysis: Analysis
+    layers: list[LayerResult]
+
+
+class Variant(Model):
+    """Some runs, as they were judged under one Spec and one set of settings."""
+
+    number: int
+    """What commands and addresses call it."""
+    spec_key: Verbatim = Field(validation_alias=_also("spec"))
+    judging: JudgeSettings
+    diagnostic: bool = False
+    fresh: int | None = None
+    """The request for fresh judgements that made it."""
+    analyses: dict[Verbatim, Verbatim] = {}
+    """Their keys, by run."""
+    layers: dict[Verbatim, dict[Verbatim, Verbatim]] = {}
+    """The keys of the layers that ask a question, by run and then by name."""
+    layer_judging: dict[Verbatim, LayerJudging] = {}
+
+    @property
+    def judges(self) -> str:
+        names, rolls = ", ".join(self.judging.judge_models), self.judging.k_rolls
+        return f"{names} ×{rolls}" if rolls > 1 else names
+
+    def is_like(self, other: Self) -> bool:
+        """Whether the judges were asked the same in the same way, in every question of both."""
+        shared = self.layer_judging.keys() & other.layer_judging.keys()
+        same_spec = (self.spec_key, self.judging.method) == (other.spec_key, other.judging.method)
+        return same_spec and all(
+            self.layer_judging[n].is_like(other.layer_judging[n]) for n in shared
+        )
+
+    def holds(self, entry: Entry) -> bool:
+        """Whether it has all the answers that an entry shows."""
+        asked = {name: ref.key for name, ref in entry.valid_layers().items() if ref.judging}
+        has_layers = asked.items() <= self.layers.get(entry.slug, {}).items()
+        return self.analyses.get(entry.slug) == entry.analysis_key and has_layers
+
+
+class Comparison(Model):
+    before: int
+    after: int
+    repeat: int | None = None
+    """A fresh repeat of either, which shows how labels vary when nothing changes."""
+
+    @property
+    def page(self) -> str:
+        """Its address from a family's folder, without the suffix."""
+        return f"compare/{self.before}-{self.after}"
 
 
 class Catalog(Model):
-    """The store's index. Replacing this one file is what makes a change take effect."""
+    """Everything that the store shows, as its index names it."""
 
     format: int
-    runs: dict[Verbatim, Entry] = {}  # noqa: RUF012 - pydantic copies defaults
-    rubrics: dict[Verbatim, tuple[Verbatim, ...]] = {}  # noqa: RUF012
+    runs: dict[Verbatim, Entry] = {}
+    rubrics: dict[Verbatim, tuple[Verbatim, ...]] = {}
     """The Specs that each family has had, oldest first."""
     logs: tuple[LogRecord, ...] = ()
-    site: dict[str, JsonValue] = {}  # noqa: RUF012
+    site: dict[str, JsonValue] = {}
     """Presentation settings that were once given as arguments."""
     variants: tuple[Variant, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
-    references: dict[Verbatim, Verbatim] = {}  # noqa: RUF012
+    references: dict[Verbatim, Verbatim] = {}
     """The key of the latest labels from each file and labeller."""
+
+    def with_entries(self, entries: Iterable[Entry]) -> Self:
+        """Add or replace runs. A Spec that one of them takes up becomes its family's newest."""
+        runs, rubrics = dict(self.runs), dict(self.rubrics)
+        for entry in entries:
+            known, key = self.runs.get(entry.slug), entry.spec_key
+            if not known or (known.family, known.spec_key) != (entry.family, key):
+                others = (old for old in rubrics.get(entry.family, ()) if old != key)
+                rubrics[entry.family] = (*others, key)
+            runs[entry.slug] = entry
+        return self.model_copy(update={"runs": runs, "rubrics": rubrics})
+
+    def without_runs(self, slugs: Collection[str]) -> Self:
+        def rest(by_run: dict[str, Any]) -> dict[str, Any]:
+            return {slug: value for slug, value in by_run.items() if slug not in slugs}
+
+        variants = (
+            v.model_copy(update={"analyses": rest(v.analyses), "layers": rest(v.layers)})
+            for v in self.variants
+        )
+        return self.model_copy(update={"runs": rest(self.runs), "variants": tuple(variants)})
 
     def variant(self, number: int) -> Variant:
         return self.variants[number - 1]
@@ -230,7 +344,7 @@ class Catalog(Model):
     def standing(self, variant: Variant) -> str:
         if variant.diagnostic:
             return "diagnostic, fresh" if variant.fresh else "diagnostic"
-        shown = sum(self.runs[run].analysis == key for run, key in variant.analyses.items())
+        shown = sum(self.runs[run].analysis_key == key for run, key in variant.analyses.items())
         if 0 < shown < len(variant.analyses):
             return f"shown for {count(shown, 'run')}"
         return "shown" if shown else "replaced"

@@ -1,16 +1,18 @@
-"""Sharing independent pieces of work between this process and one for each other core."""
+"""Doing independent pieces of work, in this process or in several."""
 
 import os
 import signal
 import time
 import warnings
+from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import AbstractContextManager, suppress
+from functools import lru_cache, partial
+from itertools import chain
 from threading import Thread
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
 import loky
@@ -28,59 +30,61 @@ _MEMORY_EACH = 2 * 2**30
 _MOST = 7
 
 
-class Workers:
-    """Processes that start when there is first enough to do, and end with the `with` block."""
+class Executor(AbstractContextManager["Executor"]):
+    """Does independent pieces of work, each of which may give several results."""
 
-    def __init__(self) -> None:
-        self._count = 0
-
-    def __enter__(self) -> Self:
-        return self
+    @abstractmethod
+    def run(self, work: Callable[[T], Iterable[R]], items: Sequence[T]) -> Iterator[R]:
+        """Start on the items, and yield their results in order. Work must be safe to do twice."""
 
     def __exit__(self, *exception: object) -> None:
-        if self._count:
-            self._pool.shutdown(kill_workers=True)
+        return None
 
-    @cached_property
-    def _pool(self) -> Any:
+
+class InProcess(Executor):
+    def run(self, work: Callable[[T], Iterable[R]], items: Sequence[T]) -> Iterator[R]:
+        return chain.from_iterable(map(work, items))
+
+
+class ProcessPool(Executor):
+    """Some worker processes, and this one, which joins in while it waits for results."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
         # Loky replaces a worker whose memory has grown, as a long run makes it, and says so.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         # Unlike multiprocessing, it does not run the user's script again in each worker.
-        return loky.ProcessPoolExecutor(self._count, initializer=_follow, initargs=[os.getpid()])
+        self._pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=[os.getpid()])
 
-    def prepare(self, work: Callable[[T], R], size: int) -> None:
-        """Have the workers import what later work will need, while this process is busy."""
-        for _ in range(self._count or self._hire(size)):
-            self._pool.submit(_prepare, cloudpickle.dumps(work))
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(kill_workers=True)
 
-    def share(self, work: Callable[[T], R], items: Sequence[T], size: int) -> Iterator[R]:
-        """Start the workers on the items. Asking for the results, in order, joins in with them.
-
-        `size` is the bytes on disk behind all the items. Work must be safe to do twice.
-        """
-        if not (items and (self._count or self._hire(size))):
-            return map(work, items)
-        shared = _Shared(work, items)
+    def run(self, work: Callable[[T], Iterable[R]], items: Sequence[T]) -> Iterator[R]:
+        queue = _WorkQueue(partial(_all_results, work), items)
         # A second item in hand spares a worker the wait for this process to pass it one.
-        for reserve in [0, 4 * self._count] * self._count:
-            Thread(target=shared.feed, args=(self._pool, reserve), daemon=True).start()
-        return shared.results()
-
-    def _hire(self, size: int) -> int:
-        if size < _WORTH_A_WORKER:
-            return 0
-        affordable = psutil.virtual_memory().available // _MEMORY_EACH - 1
-        self._count = max(0, min(loky.cpu_count() - 1, affordable, _MOST))
-        return self._count
+        for reserve in [0, 4 * self._workers] * self._workers:
+            Thread(target=queue.feed, args=(self._pool, reserve), daemon=True).start()
+        return chain.from_iterable(queue.results())
 
 
-class _Shared(Generic[T, R]):
+def executor_for(size: int) -> Executor:
+    """Choose by the cores and memory that are free, and the bytes on disk behind the work."""
+    affordable = psutil.virtual_memory().available // _MEMORY_EACH - 1
+    workers = min(loky.cpu_count() - 1, affordable, _MOST)
+    return ProcessPool(workers) if workers > 0 and size >= _WORTH_A_WORKER else InProcess()
+
+
+def _all_results(work: Callable[[T], Iterable[R]], item: T) -> list[R]:
+    return list(work(item))
+
+
+class _WorkQueue(Generic[T, R]):
     def __init__(self, work: Callable[[T], R], items: Sequence[T]) -> None:
         self._work, self._pickled = work, cloudpickle.dumps(work)
-        self._tasks = [(item, Future[R]()) for item in items]
+        self._tasks = deque((item, Future[R]()) for item in items)
         self._waiting = deque(self._tasks)
 
-    def feed(self, pool: Executor, reserve: int) -> None:
+    def feed(self, pool: loky.ProcessPoolExecutor, reserve: int) -> None:
         """Pass items to a worker, once it has its imports, while more than `reserve` wait."""
         with suppress(RuntimeError):  # The pool has ended, and all else is for `results`.
             pool.submit(_prepare, self._pickled).exception()
@@ -88,7 +92,7 @@ class _Shared(Generic[T, R]):
             while len(self._waiting) > reserve:
                 self._do_next(elsewhere)
 
-    def _elsewhere(self, pool: Executor, item: T) -> Any:
+    def _elsewhere(self, pool: loky.ProcessPoolExecutor, item: T) -> Any:
         return pool.submit(_do, self._pickled, item).result()
 
     def _do_next(self, how: Callable[[T], R]) -> None:
@@ -102,7 +106,8 @@ class _Shared(Generic[T, R]):
             outcome.set_exception(error)
 
     def results(self) -> Iterator[R]:
-        for item, outcome in self._tasks:
+        while self._tasks:
+            item, outcome = self._tasks.popleft()
             while self._waiting and not outcome.done():
                 self._do_next(self._work)
             # The system kills a worker when memory runs out, which it may not with fewer.

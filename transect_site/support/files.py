@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 
 def write_atomically(path: Path, data: bytes) -> None:

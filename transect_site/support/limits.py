@@ -3,7 +3,7 @@
 import os
 from enum import Enum
 
-from transect_site.problems import Code, TransectError
+from transect_site.support.problems import Code, TransectError
 
 _MIB = 1024**2
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import regex
 
-from transect_site.problems import Code, TransectError
+from transect_site.support.problems import Code, TransectError
 
 _SECONDS = 2.0
 _CHARACTERS_A_SECOND = 1_000_000

@@ -1,4 +1,4 @@
-"""The rows that the judged scanners write."""
+"""The rows that come from judges' answers."""
 
 from typing import Literal
 

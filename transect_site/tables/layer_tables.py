@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from transect_site.support.model import Model
-from transect_site.tables.layers import ColumnKind, Judging, LayerResult, StoredTable
+from transect_site.tables.answers import AnswerSet
+from transect_site.tables.layers import ColumnKind, LayerResult, StoredTable
 
 ARROW_TYPES: dict[ColumnKind, pa.DataType] = {
     "boolean": pa.bool_(),
@@ -93,10 +94,13 @@ def _as(part: pa.Table, field: pa.Field) -> Any:
     return pa.nulls(part.num_rows, field.type)
 
 
-def _provenance(judging: Judging) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _provenance(judging: AnswerSet) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     def about(records: Iterable[tuple[int, Model]]) -> list[dict[str, Any]]:
         places = [item.model_dump(include={"lane", "lane_turn"}) for item in judging.items]
-        return [{"item": n, **record.model_dump(), **places[n]} for n, record in records]
+        return [
+            {"item": n, **record.model_dump(exclude={"filled"}), **places[n]}
+            for n, record in records
+        ]
 
     items = list(enumerate(judging.items))
     yield "votes", about((number, vote) for number, item in items for vote in item.votes)

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from transect_site.problems import Problem
-from transect_site.settings import JudgeSettings
 from transect_site.support.model import Model, Verbatim
-from transect_site.tables.judged import Decided, JudgeCall, LabelDefinition, Review, Status, Vote
+from transect_site.support.problems import Problem
+from transect_site.tables.answers import AnswerSet
 
 ColumnKind = Literal["boolean", "integer", "number", "time", "text"]
 
@@ -95,34 +94,6 @@ class TagGroup(Model):
         return {turn: sorted(labels) for turn, labels in tags.items()}
 
 
-class ItemVote(Vote):
-    label: str | None
-
-
-class JudgedItem(Decided):
-    """One thing that was put to the judges, and what came of it."""
-
-    name: str
-    label: str | None
-    status: Status
-    votes: tuple[ItemVote, ...]
-    review: Review | None = None
-    lane: Verbatim | None = None
-    lane_turn: int | None = None
-
-
-class Judging(Model):
-    """All that lies behind the labels of a layer's `cohort_llm_scanner`."""
-
-    rubric: Verbatim
-    """Identifies the question and the categories."""
-    question: str
-    definitions: tuple[LabelDefinition, ...]
-    settings: JudgeSettings
-    items: tuple[JudgedItem, ...] = ()
-    calls: tuple[JudgeCall, ...] = ()
-
-
 class LayerResult(Model):
     name: Verbatim
     title: str
@@ -130,7 +101,7 @@ class LayerResult(Model):
     """The first is the main one."""
     blocks: tuple[StoredBlock, ...] = ()
     tags: tuple[TagGroup, ...] = ()
-    judging: Judging | None = None
+    judging: AnswerSet | None = None
     audited: bool = False
     error: str | None = None
     problems: tuple[Problem, ...] = ()

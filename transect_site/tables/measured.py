@@ -1,4 +1,4 @@
-"""The rows that the structural scanners write."""
+"""The rows that measures give."""
 
 from datetime import datetime
 from typing import Literal, get_args

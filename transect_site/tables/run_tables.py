@@ -1,4 +1,4 @@
-"""One run's tables as rows, which is how scanners return them and the store keeps them."""
+"""One run's tables as rows, as the store keeps them."""
 
 from collections.abc import Iterable
 from typing import Self, get_args
@@ -55,14 +55,12 @@ class Tables(Model):
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
-        """Put together what several scanners returned."""
+        """Put together the rows of several parts."""
         parts = list(parts)
         rows = {
             name: tuple(row for part in parts for row in getattr(part, name))
             for name in cls.model_fields
         }
-        # The sub-agent judge returns the structural rows again, with their labels.
-        rows["subagents"] = tuple({row.lane: row for row in rows["subagents"]}.values())
         return cls.model_construct(None, **rows)
 
 

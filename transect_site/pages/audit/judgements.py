@@ -10,8 +10,9 @@ from transect_site.reliability.audit import Ballot, Unit
 from transect_site.settings import JudgeSettings
 from transect_site.store.records import Analysis
 from transect_site.support.names import MAIN, turn_page
+from transect_site.tables.answers import AnswerSet
 from transect_site.tables.judged import Decided, JudgeCall, PhaseTurnVote, Review, Vote
-from transect_site.tables.layers import Judging, LayerResult
+from transect_site.tables.layers import LayerResult
 from transect_site.tables.run_tables import Tables
 
 SURFACES = {"phases": "Phases", "subagents": "Sub-agent roles"}
@@ -135,7 +136,7 @@ class Judgements:
 class LayerJudgements:
     """The same for the labels of one layer, whose name is its surface."""
 
-    def __init__(self, result: LayerResult, judging: Judging) -> None:
+    def __init__(self, result: LayerResult, judging: AnswerSet) -> None:
         self.name, self.title, self.audited = result.name, result.title, result.audited
         self.settings, self.rubric, self.question = (
             judging.settings,
@@ -190,7 +191,9 @@ Judged = Judgements | LayerJudgements
 
 
 def judged_of(analysis: Analysis, layers: Sequence[LayerResult]) -> list[Judged]:
-    built_in = analysis.judging and Judgements(analysis.tables, analysis.judging, analysis.spec)
+    built_in = analysis.judging and Judgements(
+        analysis.all_tables, analysis.judging, analysis.spec_key
+    )
     return [*([built_in] if built_in else []), *LayerJudgements.of(layers)]
 
 

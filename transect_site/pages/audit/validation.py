@@ -166,7 +166,7 @@ class Validation:
         palette: dict[str, Labels],
     ) -> None:
         """`turns` has the number of them in each lane."""
-        spec = self._door.spec(entry.spec)
+        spec = self._door.spec(entry.spec_key)
         by_surface = {surface: one for one in judged for surface in one.definitions}
         known = {surface: found.labels for surface, found in vocabularies(spec).items()}
         known |= {surface: list(one.definitions[surface]) for surface, one in by_surface.items()}
@@ -236,6 +236,6 @@ def reports_on(door: Door, key: str) -> list[Report]:
     validation, runs = Validation(door, [key]), {x.run for x in door.references(key).labels}
     for entry in (entry for entry in door.catalog.in_order() if entry.slug in runs):
         analysis, layers = door.analysis(entry), door.layers(entry)
-        palette = linked(family_palette(door, entry.family), entry.spec, "", layers)
+        palette = linked(family_palette(door, entry.family), entry.spec_key, "", layers)
         validation.add(entry, judged_of(analysis, layers), analysis.tables.lane_turns, palette)
     return validation.reports

@@ -8,7 +8,7 @@ import json
 import subprocess
 import sys
 
-from transect_site.problems import Code, TransectError
+from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip
 
 _CHILD = (

@@ -15,9 +15,9 @@ from transect_site.pages.links import run_title
 from transect_site.pages.numbers import compact
 from transect_site.pages.run import spend
 from transect_site.pages.view import RunView
-from transect_site.problems import Code, TransectError
 from transect_site.support.files import shipped
 from transect_site.support.names import MAIN
+from transect_site.support.problems import Code, TransectError
 from transect_site.tables.measured import Measure
 
 FORMATS = ("svg", "png", "pdf")

@@ -20,9 +20,8 @@ from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import Estimate, Resampler, mean_by_sample
 from transect_site.spec import Spec
 from transect_site.spec.scramble import unscrambled
-from transect_site.store.assessments import Comparison, Variant
 from transect_site.store.door import Door
-from transect_site.store.records import Catalog, Entry
+from transect_site.store.records import Catalog, Comparison, Entry, Variant
 from transect_site.support.names import MAIN, turn_address, turn_name, turn_page
 from transect_site.support.text import as_text
 from transect_site.tables.run_tables import Tables
@@ -131,14 +130,14 @@ class Compared:
     def _add(self, entry: Entry, is_clean: bool) -> None:
         def tables(analysis: str) -> Tables:
             return self._door.analysis(
-                entry.model_copy(update={"analysis": analysis}), is_clean
-            ).tables
+                entry.model_copy(update={"analysis_key": analysis}), is_clean
+            ).all_tables
 
         variants = [*self.sides, *([self.repeat] if self.repeat else [])]
         found = {
             v.number: tables(v.analyses[entry.slug]) for v in variants if entry.slug in v.analyses
         }
-        shown = _turns(tables(entry.analysis))
+        shown = _turns(tables(entry.analysis_key))
         if any(_turns(one) != shown for one in found.values()):
             self.left_out.append((entry, "Its log changed between the analyses"))
             return
@@ -167,7 +166,7 @@ class Compared:
         return {place: real.get(label, label) for place, label in given.items()}
 
     def spec(self, variant: Variant) -> Spec:
-        return self._door.spec(variant.spec)
+        return self._door.spec(variant.spec_key)
 
     def standing(self, variant: Variant) -> str:
         return self._door.catalog.standing(variant)
@@ -207,7 +206,7 @@ def _steps(catalog: Catalog, family: str, specs: Sequence[str]) -> dict[str, Com
             (before, after)
             for after in real
             for before in real
-            if (before.spec, after.spec) == (old, new)
+            if (before.spec_key, after.spec_key) == (old, new)
             and runs & before.analyses.keys() & after.analyses.keys()
         ]
         # With the same judges, the rubric is all that differs.
@@ -221,7 +220,7 @@ def family_comparisons(catalog: Catalog, family: str) -> list[Comparison]:
     runs = {slug for slug, entry in catalog.runs.items() if entry.family == family}
     # Going back to a Spec reorders the history, but findings may link to the pages that it had.
     first_uses = dict.fromkeys(
-        variant.spec
+        variant.spec_key
         for variant in catalog.variants
         if not variant.diagnostic and runs & variant.analyses.keys()
     )

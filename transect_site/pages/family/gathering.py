@@ -19,10 +19,10 @@ from transect_site.pages.family.rubric import Examples, LayerRubric
 from transect_site.pages.links import run_title
 from transect_site.pages.palette import Labels, family_palette, linked
 from transect_site.pages.run.page import REDACTIONS
-from transect_site.problems import Problem
 from transect_site.spec import Spec
 from transect_site.store.door import Door
 from transect_site.store.records import Analysis, Entry
+from transect_site.support.problems import Problem
 from transect_site.tables.layer_tables import LayerTables
 from transect_site.tables.layers import LayerResult
 from transect_site.tables.measured import TranscriptInfo
@@ -109,13 +109,13 @@ class Family:
             entry, tables.info, warnings, len(tables.phases) if analysis.judging else None, []
         )
         judged = judged_of(analysis, layers)
-        palette = linked(self.palette, entry.spec, "", layers)
+        palette = linked(self.palette, entry.spec_key, "", layers)
         audits = [audit for one in judged for audit in self._pool(row, one, palette)]
         self.rows.append(replace(row, audits=audits))
         self.profiles.append(
             profile(entry, tables, layers, pool_key(judged[0]) if analysis.judging else None)
         )
-        spec, attempt = self.door.spec(entry.spec), self.failures.attempt
+        spec, attempt = self.door.spec(entry.spec_key), self.failures.attempt
         attempt(page_part("label.md"), lambda: self.labelling.add(entry, spec, tables, judged))
         attempt(
             page_part("audit.md"),
@@ -127,7 +127,7 @@ class Family:
         """Add a run to its pool, and return its own audits."""
         entry = row.entry
         audits = self.failures.attempt("the column Audit", lambda: Pool.of(judged).audits()) or []
-        fresh = Pooled(Pool.like(judged), [], self.door.spec(entry.spec), palette)
+        fresh = Pooled(Pool.like(judged), [], self.door.spec(entry.spec_key), palette)
         pooled = self.pools.setdefault(pool_key(judged), fresh)
         title = ", ".join(filter(None, (run_title(entry), row.info.model)))
         pooled.pool.add(judged, f"runs/{entry.slug}/", title)

@@ -26,7 +26,7 @@ class Labelling:
         for surface, vocabulary in vocabularies(spec).items():
             labels = {category.label: category.description for category in vocabulary.categories}
             title = f"{SURFACES[surface]}: {spec.caption}"
-            self._offer(entry, units[surface], surface, entry.spec, title, spec.context, labels)
+            self._offer(entry, units[surface], surface, entry.spec_key, title, spec.context, labels)
         for layer in (one for one in judged if isinstance(one, LayerJudgements)):
             turns: dict[str, list[int]] = {}
             for (lane, turn), items in layer.at.items():

@@ -58,7 +58,7 @@ def family_files(
             entries, specs, family.examples, family.palette, layers, revisions(catalog, slug)
         ),
     )
-    in_use = {key: spec for key, spec in specs.items() if any(e.spec == key for e in entries)}
+    in_use = {key: spec for key, spec in specs.items() if any(e.spec_key == key for e in entries)}
     yield failures.page(
         "provenance.md",
         f"Provenance of {name}",
@@ -102,7 +102,7 @@ def _audit(family: Family, entries: Sequence[Entry]) -> str:
         "variants": [
             (
                 variant,
-                family.door.spec(variant.spec),
+                family.door.spec(variant.spec_key),
                 len(runs & variant.analyses.keys()),
                 catalog.standing(variant),
             )

@@ -10,11 +10,11 @@ from transect_site.pages.family.log_addresses import PlacedLog, place_logs
 from transect_site.pages.family.reproduction import commands, spec_file
 from transect_site.pages.family.rubric import spec_text
 from transect_site.pages.templating import render_page
-from transect_site.problems import Problem
 from transect_site.settings import Selection, SiteSettings
 from transect_site.spec import Spec
 from transect_site.store.records import Catalog, Entry, Scan, Source
 from transect_site.store.redaction import Redactor
+from transect_site.support.problems import Problem
 
 __all__ = ["Origin", "provenance_page", "spec_file"]
 

@@ -37,7 +37,7 @@ def commands(
     # The rubric page shows Specs in the order in which they were used.
     specs = catalog.rubrics[entries[0].family]
     alike: dict[tuple[Flags, ...], list[Entry]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: specs.index(entry.spec)):
+    for entry in sorted(entries, key=lambda entry: specs.index(entry.spec_key)):
         alike[tuple(_steps(entry, catalog, layer_judges))].append(entry)
     shortened = [] if settings.transcripts == "full" else [f"--transcripts={settings.transcripts}"]
     for steps, runs in alike.items():
@@ -56,7 +56,7 @@ def _steps(entry: Entry, catalog: Catalog, layer_judges: LayerJudges) -> Iterato
         if ref.asked and not ref.default:
             judging = _command_judges(entry, layer_judges.get((entry.slug, name)), catalog)
             layers[tuple(_judge_flags(judging))][f"--layer={ref.asked}"] = None
-    common = f"--spec={spec_file(entry.spec)}", f"--family={entry.family_name}"
+    common = f"--spec={spec_file(entry.spec_key)}", f"--family={entry.family_name}"
     # Any other layer is off unless it is asked for, and a new project would not know its name.
     off = [f"--no-layer={name}" for name in entry.layers_off if name in DEFAULT_LAYERS]
     for judges in [*(judges for judges in layers if judges != last), last]:
@@ -72,7 +72,9 @@ def _command_judges(
     earlier = (
         variant.judging
         for variant in catalog.variants
-        if variant.spec == entry.spec and entry.slug in variant.analyses and not variant.diagnostic
+        if variant.spec_key == entry.spec_key
+        and entry.slug in variant.analyses
+        and not variant.diagnostic
     )
     return max(
         [entry.judging, *earlier],

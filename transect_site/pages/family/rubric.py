@@ -14,8 +14,7 @@ from transect_site.pages.templating import render_page
 from transect_site.reliability.audit import Unit
 from transect_site.spec import Category, Spec
 from transect_site.spec.vocabulary import vocabularies
-from transect_site.store.assessments import Comparison
-from transect_site.store.records import Entry
+from transect_site.store.records import Comparison, Entry
 from transect_site.support.text import clip
 
 _EXAMPLES = 3
@@ -77,7 +76,7 @@ def current_last(specs: Iterable[str], entries: Iterable[Entry]) -> list[str]:
 
     Older stores list a Spec where it was first used, even if the family has since gone back to it.
     """
-    keys, in_use = list(specs), {entry.spec for entry in entries}
+    keys, in_use = list(specs), {entry.spec_key for entry in entries}
     current = next((key for key in reversed(keys) if key in in_use), None)
     return sorted(keys, key=lambda key: key == current)
 
@@ -98,10 +97,10 @@ def rubric_page(
             "spec": specs[key],
             "vocabularies": vocabularies(specs[key]),
             "palette": linked(palette, key, ""),
-            "runs": sum(entry.spec == key for entry in entries),
-            "shown": [entry for entry in entries if entry.spec == key and entry.judging],
+            "runs": sum(entry.spec_key == key for entry in entries),
+            "shown": [entry for entry in entries if entry.spec_key == key and entry.judging],
             "earlier": [
-                e for e in entries if key in e.judged_under and (e.spec != key or not e.judging)
+                e for e in entries if key in e.judged_under and (e.spec_key != key or not e.judging)
             ],
             "changes": list(changes(specs[before], specs[key])) if before else None,
             "comparison": revisions.get(key),

@@ -24,9 +24,9 @@ from transect_site.pages.transcript.abridge import abridged
 from transect_site.pages.transcript.arguments import readable
 from transect_site.pages.transcript.attachments import Attachments
 from transect_site.pages.view import RunView
-from transect_site.problems import Code, Problem, TransectError
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
+from transect_site.support.problems import Code, Problem, TransectError
 
 Render = Callable[[str], tuple[str, str]]
 """From a page's Markdown to its title, if it has one, and its HTML."""

@@ -142,7 +142,7 @@ def failed_run_files(entry: Entry, failures: Failures, part: str) -> Iterator[Fi
 def run_index_files(entry: Entry, door: Door, settings: SiteSettings) -> Iterator[File]:
     """These go in a folder of their own, so that another core can write them."""
     text = abridged(door.run(entry), settings.transcripts)
-    return collection_files(run_documents(text, door.analysis(entry).tables))
+    return collection_files(run_documents(text, door.analysis(entry).all_tables))
 
 
 def _settings(run: Run) -> dict[str, dict[str, str]]:

@@ -1,45 +1,119 @@
-"""`decision_phases`: digest, classify, vote, verify, merge, narrate."""
+"""The question of a run's phases: a label for each of the orchestrator's turns, in segments."""
 
-from inspect_scout import Result, Scanner, Transcript, scanner
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from transect_site.judging.judges import Judges, Session
-from transect_site.questions.phases.classification import classify
-from transect_site.questions.phases.narration import narrate
-from transect_site.questions.phases.prompts import Brief
-from transect_site.questions.phases.stretches import assemble, decide_turns, phase_rows
-from transect_site.questions.phases.verification import verify
-from transect_site.scout.definitions import definitions
-from transect_site.scout.transcripts import as_result, run_of, whole_run
+from transect_site.judging.estimate import Cost
+from transect_site.judging.judges import Judges, JudgeSession
+from transect_site.judging.requests import Request
+from transect_site.questions.phases.narration import PHASES_PER_CALL, narrate
+from transect_site.questions.phases.prompts import PhasePrompts, Segmentation
+from transect_site.questions.phases.stretches import every_turn, phase_rows, stretches_of
+from transect_site.questions.phases.verification import review_requests, spot_check_count
+from transect_site.questions.question import Item, Question, ReviewCase
+from transect_site.run import Run
 from transect_site.spec import Spec
+from transect_site.support.names import MAIN, turn_name
+from transect_site.tables.answers import Answer, MemberVote
 from transect_site.tables.run_tables import Tables
 
+SCANNER = "decision_phases"
+FILL_CONFIDENCE = 0.3
 
-@scanner(loader=whole_run(), name="decision_phases")
-def phase_scanner(spec: Spec, judges: Judges) -> Scanner[Transcript]:
-    """Divide the orchestrator's turns into labelled phases."""
+# How many phases there will be, and how many doubtful, is known only after judging.
+_TURNS_PER_PHASE = 4
+_DOUBTFUL_SHARE = 0.25
+_TOKENS_PER_VERDICT = 60
+_TOKENS_PER_NARRATIVE = 130
 
-    async def scan(transcript: Transcript) -> Result:
-        run = run_of(transcript)
-        brief, session = Brief(run, spec, judges), Session(judges, run.transcript_id)
-        votes = await classify(brief, session)
-        decided = decide_turns(brief, votes)
-        decided, reviews = await verify(brief, session, decided)
-        turns, stretches = assemble(brief, decided)
-        stories = await narrate(brief, session, stretches)
-        reviews = [
-            r.model_copy(update={"phase_index": turns[r.turn_start or 0].phase_index})
-            for r in reviews
+
+@dataclass(eq=False)
+class PhaseQuestion(Question):
+    """Its items are the turns that have a digest. The others take a neighbour's label."""
+
+    run: Run
+    prompts: PhasePrompts
+
+    in_sequence = True
+
+    @cached_property
+    def items(self) -> list[Item]:
+        turns = self.run.lane_turns[MAIN]
+        return [
+            Item(text, name=turn_name(MAIN, n), said=turns[n].said, tools=turns[n].tools)
+            for n, text in self.prompts.digests.items()
         ]
-        return as_result(
-            Tables(
-                phases=tuple(phase_rows(run, stretches, stories, reviews, votes)),
-                phase_turns=tuple(turns),
-                phase_turn_votes=tuple(votes),
-                turn_groups=tuple(group for story in stories for group in story.groups),
-                label_definitions=definitions(brief.vocabulary),
-                verifier_reviews=tuple(reviews),
-                judge_calls=session.calls,
-            )
-        )
 
-    return scan
+    @cached_property
+    def requests(self) -> list[Request[Segmentation]]:
+        digests, chunk = self.prompts.digests.items(), self.judges.settings.chunk
+        return list(self.prompts.requests("classify", Segmentation, digests, chunk))
+
+    def following(self, request: Request[Any], label: str | None) -> Request[Any]:
+        hint = f"Label turns {request.numbers[0]} to {request.numbers[-1]}."
+        if label:
+            hint += f' The turn before them was labelled "{label}".'
+        return replace(request, hint=hint)
+
+    def left_out(self, vote: MemberVote, label_before: str | None) -> MemberVote:
+        fields: dict[str, Any] = {"explanation": "The reply left this turn out."}
+        if label_before:
+            fields |= {"label": label_before, "filled": True, "confidence": FILL_CONFIDENCE}
+        return vote.model_copy(update=fields)
+
+    def fill_gaps(self, answers: list[Answer]) -> list[Answer]:
+        """Only a turn that was passed over is filled. One whose judging failed stays unlabelled."""
+        filled: list[Answer] = []
+        for turn, answer in zip(self.prompts.digests, answers, strict=True):
+            fields: dict[str, Any] = {"lane": MAIN, "lane_turn": turn}
+            if not answer.label and answer.passed_over and filled and filled[-1].label:
+                fields["label"] = filled[-1].label
+                fields["confidence"] = FILL_CONFIDENCE if self.judges.settings.first_model else None
+            filled.append(answer.model_copy(update=fields))
+        return filled
+
+    def reviews(self, answers: Sequence[Answer]) -> Iterator[tuple[Request[Any], list[ReviewCase]]]:
+        return review_requests(self.prompts, stretches_of(every_turn(self.run, answers)))
+
+    async def finish(
+        self, session: JudgeSession, answers: list[Answer]
+    ) -> tuple[list[Answer], Tables]:
+        turns = every_turn(self.run, answers)
+        stretches = stretches_of(turns)
+        stories = await narrate(self.run, self.prompts, session, stretches)
+        phases = tuple(phase_rows(self.run, stretches, stories))
+        groups = tuple(group for story in stories for group in story.groups)
+        return turns, Tables(phases=phases, turn_groups=groups)
+
+    def reply_tokens(self, request: Request[Any]) -> int:
+        return math.ceil(len(request.numbers) / _TURNS_PER_PHASE) * _TOKENS_PER_VERDICT
+
+    def later_costs(self) -> Iterator[Cost]:
+        settings, phases = self.judges.settings, math.ceil(len(self.items) / _TURNS_PER_PHASE)
+        one_pass = sum(request.tokens for request in self.requests)
+        if settings.verifier and phases:
+            spot_checks = spot_check_count(phases, settings.verify_sample)
+            reviewed = min(phases, round(phases * _DOUBTFUL_SHARE) + spot_checks)
+            calls = math.ceil(reviewed / settings.verify_chunk)
+            given, written = one_pass * reviewed // phases, reviewed * _TOKENS_PER_VERDICT
+            yield Cost(SCANNER, "verify", settings.verifier, calls, given, written)
+        if settings.first_model and settings.narrate:
+            calls, written = math.ceil(phases / PHASES_PER_CALL), phases * _TOKENS_PER_NARRATIVE
+            yield Cost(SCANNER, "narrate", settings.first_model, calls, one_pass, written)
+
+
+def phase_question(run: Run, spec: Spec, judges: Judges) -> PhaseQuestion:
+    prompts = PhasePrompts(run, spec, judges)
+    return PhaseQuestion(
+        scanner=SCANNER,
+        text="",
+        rubric=spec.hash,
+        vocabulary=prompts.vocabulary,
+        judges=judges,
+        transcript_id=run.transcript_id,
+        run=run,
+        prompts=prompts,
+    )

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from transect_site.judging.judges import Session, together
+from transect_site.judging.judges import JudgeSession, together
 from transect_site.questions.digests import spread
 from transect_site.questions.phases import facts
-from transect_site.questions.phases.prompts import Brief, Narration, Narrative
+from transect_site.questions.phases.prompts import Narration, Narrative, PhasePrompts
 from transect_site.questions.phases.stretches import Story, Stretch
 from transect_site.questions.phases.verification import DIGESTS_SHOWN
+from transect_site.run import Run
 from transect_site.settings import Member
 from transect_site.support.names import MAIN
 from transect_site.tables.judged import TurnGroup
@@ -15,18 +16,20 @@ from transect_site.tables.judged import TurnGroup
 PHASES_PER_CALL = 8
 
 
-async def narrate(brief: Brief, session: Session, phases: Sequence[Stretch]) -> list[Story]:
-    narrator = brief.settings.first_model
+async def narrate(
+    run: Run, prompts: PhasePrompts, session: JudgeSession, phases: Sequence[Stretch]
+) -> list[Story]:
+    narrator = prompts.settings.first_model
     if narrator is None:
-        return [_from_facts(brief, phase) for phase in phases]
-    items = ((phase.index, _describe(phase)) for phase in phases if brief.settings.narrate)
-    requests = list(brief.requests("narrate", Narration, items, PHASES_PER_CALL))
-    answers = await together(session.ask(Member(narrator, 0), request) for _, request in requests)
+        return [_from_facts(run, phase) for phase in phases]
+    items = ((phase.index, _describe(phase)) for phase in phases if prompts.settings.narrate)
+    requests = list(prompts.requests("narrate", Narration, items, PHASES_PER_CALL))
+    results = await together(session.ask(Member(narrator, 0), request) for request in requests)
     told = {
         narrative.phase: narrative
-        for (indexes, _), answer in zip(requests, answers, strict=True)
-        for narrative in (answer.value.phases if answer.value else ())
-        if narrative.phase in indexes and narrative.headline.strip()
+        for request, result in zip(requests, results, strict=True)
+        for narrative in (result.value.phases if result.value else ())
+        if narrative.phase in request.numbers and narrative.headline.strip()
     }
     return [_from_narrative(phase, told.get(phase.index)) for phase in phases]
 
@@ -44,8 +47,8 @@ def _from_narrative(phase: Stretch, told: Narrative | None) -> Story:
     return Story(told.headline.strip(), told.summary.strip(), "model", _groups(phase, titles))
 
 
-def _from_facts(brief: Brief, phase: Stretch) -> Story:
-    turns = brief.run.lane_turns[MAIN][phase.start : phase.end + 1]
+def _from_facts(run: Run, phase: Stretch) -> Story:
+    turns = run.lane_turns[MAIN][phase.start : phase.end + 1]
     return Story(
         facts.headline(turns) or phase.label, facts.summary(turns), "facts", _groups(phase, {})
     )

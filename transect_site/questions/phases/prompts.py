@@ -1,6 +1,6 @@
 """What the phase judges are told, and the shapes of their replies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from pydantic import BaseModel
@@ -17,7 +17,7 @@ from transect_site.judging.requests import (
     room,
     rubric,
 )
-from transect_site.questions.digests import Digest, turn_digests
+from transect_site.questions.digests import turn_digests
 from transect_site.run import Run
 from transect_site.spec import Spec
 from transect_site.spec.vocabulary import vocabularies
@@ -62,7 +62,7 @@ class _Range(BaseModel):
     end: int
 
 
-class _Numbered(BaseModel):
+class _OfPhase(BaseModel):
     phase: int
 
 
@@ -73,24 +73,30 @@ class Segment(Verdict, _Range):
 class Segmentation(BaseModel):
     segments: list[Segment]
 
+    def about(self, turn: int) -> Verdict | None:
+        return next((one for one in self.segments if one.start <= turn <= one.end), None)
 
-class PhaseVerdict(Verdict, _Numbered):
+
+class PhaseVerdict(Verdict, _OfPhase):
     pass
 
 
 class Verification(BaseModel):
     reviews: list[PhaseVerdict]
 
+    def about(self, phase: int) -> Verdict | None:
+        return next((verdict for verdict in self.reviews if verdict.phase == phase), None)
 
-class Group(BaseModel):
+
+class GroupTitle(BaseModel):
     start: int
     title: Prose
 
 
-class Narrative(_Numbered):
+class Narrative(_OfPhase):
     headline: Prose
     summary: Prose = ""
-    groups: list[Group] = []
+    groups: list[GroupTitle] = []
 
 
 class Narration(BaseModel):
@@ -104,42 +110,36 @@ def instructions(spec: Spec, purpose: Purpose) -> str:
     return "\n\n".join(filter(None, (_READING, _JOBS[purpose], context, labels, form)))
 
 
-class Brief:
+class PhasePrompts:
     """One run as its phase judges are to see it."""
 
     def __init__(self, run: Run, spec: Spec, judges: Judges) -> None:
-        self.run, self.spec = run, spec
+        self._run, self._spec = run, spec
         self.settings, self._window = judges.settings, judges.window
         self.vocabulary = vocabularies(spec)["phases"]
 
     @cached_property
-    def digests(self) -> list[Digest]:
-        limit = self._frame("classify")[2]
-        return [
-            Digest(d.turn, fitted(d.text, limit)) for d in turn_digests(self.run, self.settings)
-        ]
+    def digests(self) -> dict[int, str]:
+        """By turn."""
+        limit, whole = self._frame("classify")[2], turn_digests(self._run, self.settings)
+        return {turn: fitted(text, limit) for turn, text in whole.items()}
 
     def _frame(self, purpose: Purpose) -> tuple[str, str, int | None]:
         """The instructions, the task, and the room that they leave."""
-        told = instructions(self.spec, purpose)
+        told = instructions(self._spec, purpose)
         limit = room(self._window, told)
-        task = clip(self.run.task_prompt or "", self.settings.task_chars)
+        task = clip(self._run.task_prompt or "", self.settings.task_chars)
         task = task and f"[TASK] {fitted(task, limit and limit // 4)}\n\n"
         return told, task, limit and limit - len(task.encode())
 
     def requests(
         self, purpose: Purpose, reply: type[R], items: Iterable[tuple[int, str]], most: int
-    ) -> Iterator[tuple[Sequence[int], Request[R]]]:
-        """Put numbered turns or phases into as few requests as fit, with the numbers in each."""
+    ) -> Iterator[Request[R]]:
+        """Put numbered turns or phases into as few requests as fit."""
         told, task, limit = self._frame(purpose)
         noun = "turns" if purpose == "classify" else "phases"
         for batch in batches(items, most, limit):
             numbers = [number for number, _ in batch]
             data = task + "\n\n".join(text for _, text in batch)
             unit = f"{noun} {numbers[0]}-{numbers[-1]}"
-            yield numbers, Request(purpose, unit, self.vocabulary, told, data, reply)
-
-    @cached_property
-    def chunks(self) -> list[tuple[Sequence[int], Request[Segmentation]]]:
-        items = ((digest.turn, digest.text) for digest in self.digests)
-        return list(self.requests("classify", Segmentation, items, self.settings.chunk))
+            yield Request(purpose, unit, self.vocabulary, told, data, reply, numbers, noun)

@@ -2,17 +2,17 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any
 
-from transect_site.judging.judges import Session, together
-from transect_site.judging.votes import SPOT_CHECK_SHARE, overruled, review, weaknesses
+from transect_site.judging.requests import Request
+from transect_site.judging.votes import SPOT_CHECK_SHARE, weaknesses
 from transect_site.questions.digests import spread
-from transect_site.questions.phases.prompts import Brief, Verification
-from transect_site.questions.phases.stretches import Stretch, assemble
-from transect_site.settings import Member
-from transect_site.tables.judged import PhaseTurn, Review, Trigger
+from transect_site.questions.phases.prompts import PhasePrompts, Verification
+from transect_site.questions.phases.stretches import Stretch
+from transect_site.questions.question import ReviewCase
+from transect_site.tables.judged import Trigger
 
 FEWEST_SPOT_CHECKS = 3
 WEDGED_TURNS = 2
@@ -21,31 +21,20 @@ DIGESTS_SHOWN = 12
 _SEED = 0
 
 
-async def verify(
-    brief: Brief, session: Session, turns: list[PhaseTurn]
-) -> tuple[list[PhaseTurn], list[Review]]:
-    """Return the digested turns with the verifier's changes applied, and its reviews."""
-    verifier = brief.settings.verifier
-    if verifier is None:
-        return turns, []
-    _, phases = assemble(brief, turns)
-    chosen = _select(phases, brief.settings.verify_sample)
-    items = ((index, _describe(phases, index)) for index in chosen)
-    requests = list(brief.requests("verify", Verification, items, brief.settings.verify_chunk))
-    answers = await together(session.ask(Member(verifier, 0), request) for _, request in requests)
-    reviews = []
-    changes: dict[int, dict[str, Any]] = {}
-    for (indexes, _), answer in zip(requests, answers, strict=True):
-        verdicts = answer.value.reviews if answer.value else []
-        for phase in (phases[index] for index in indexes):
-            verdict = next((v for v in verdicts if v.phase == phase.index), None)
-            place = {"surface": "phases", "turn_start": phase.start, "turn_end": phase.end}
-            seen = review(phase.label, chosen[phase.index], verifier, answer, verdict, **place)
-            reviews.append(seen)
-            if seen.applied:
-                change = {"phase": seen.proposed_label, **overruled(seen)}
-                changes |= {turn.turn: change for turn in phase.turns}
-    return [turn.model_copy(update=changes.get(turn.turn)) for turn in turns], reviews
+def review_requests(
+    prompts: PhasePrompts, phases: Sequence[Stretch]
+) -> Iterator[tuple[Request[Any], list[ReviewCase]]]:
+    chosen = _select(phases, prompts.settings.verify_sample)
+    item_of = {turn: item for item, turn in enumerate(prompts.digests)}
+
+    def case(phase: Stretch) -> ReviewCase:
+        items = [item_of[turn.lane_turn or 0] for turn in phase.digested]
+        place = {"turn_start": phase.start, "turn_end": phase.end}
+        return ReviewCase(phase.label, chosen[phase.index], items, place)
+
+    texts = ((index, _describe(phases, index)) for index in chosen)
+    for request in prompts.requests("verify", Verification, texts, prompts.settings.verify_chunk):
+        yield request, [case(phases[index]) for index in request.numbers]
 
 
 def _neighbours(phases: Sequence[Stretch], index: int) -> tuple[str | None, str | None]:
@@ -94,5 +83,5 @@ def _describe(phases: Sequence[Stretch], index: int) -> str:
         f'PHASE {index}: turns {phase.start} to {phase.end}, labelled "{phase.label}". '
         f"Before it comes {before}, and after it {after}."
     )
-    shown = sorted([*weak, *others], key=lambda turn: turn.turn)
+    shown = sorted([*weak, *others], key=lambda turn: turn.lane_turn or 0)
     return "\n".join([heading, *(turn.digest or "" for turn in shown)])

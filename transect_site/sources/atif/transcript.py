@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inspect_scout import Transcript
-
-from transect_site.problems import Code, Problem
 from transect_site.sources.atif.events import events_of
 from transect_site.sources.atif.folder import Folder
 from transect_site.sources.atif.people import is_unattended
 from transect_site.sources.atif.stages import Stage
 from transect_site.sources.atif.trial import Trial
-from transect_site.sources.base import Candidate, Extras
+from transect_site.sources.base import Candidate, Extras, Recording
 from transect_site.sources.rebuilding import transcript
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 FORMAT = "atif"
@@ -21,7 +19,7 @@ FORMAT = "atif"
 
 def to_transcript(
     path: Path, stages: Sequence[Stage], trial: Trial | None, run: Candidate
-) -> Transcript:
+) -> Recording:
     folders = [stage.folder for stage in stages if stage.folder]
     first = folders[0].main.chain[0] if folders else None
     # Harbor runs a trial with nobody at the keyboard.

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from transect_site.problems import Problem
 from transect_site.sources.jsonl import Record, read_records
 from transect_site.sources.rebuilding import iso_time
 from transect_site.support.names import digest
+from transect_site.support.problems import Problem
 
 T = TypeVar("T", str, dict[str, Any])
 

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from transect_site.problems import Problem
 from transect_site.sources.claude_code.files import agent_of, meta_file
 from transect_site.sources.claude_code.lines import Line, get, read_lines
 from transect_site.sources.claude_code.repeats import without_repeated_lines
 from transect_site.sources.claude_code.responses import Response, group_responses
 from transect_site.sources.jsonl import Record, read_json
 from transect_site.support.names import MAIN
+from transect_site.support.problems import Problem
 
 
 @dataclass(eq=False)

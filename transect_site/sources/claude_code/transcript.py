@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from inspect_scout import Transcript
 from pydantic import JsonValue
 
-from transect_site.problems import Code, Problem
-from transect_site.sources.base import Candidate, Extras
+from transect_site.sources.base import Candidate, Extras, Recording
 from transect_site.sources.claude_code.agents import Agent, find_agents
 from transect_site.sources.claude_code.events import Stream
 from transect_site.sources.claude_code.files import short_name
@@ -17,6 +15,7 @@ from transect_site.sources.claude_code.requests import has_final_usage
 from transect_site.sources.claude_code.responses import group_responses
 from transect_site.sources.claude_code.threads import read_threads
 from transect_site.sources.rebuilding import in_time_order, transcript, usual_model
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, listing
 
 FORMAT = "claude-code"
@@ -24,7 +23,7 @@ FORMAT = "claude-code"
 _SETUP = {"session": "sessionId", "version": "version", "permission_mode": "permissionMode"}
 
 
-def to_transcript(path: Path, parts: Sequence[Path], fork: Fork, run: Candidate) -> Transcript:
+def to_transcript(path: Path, parts: Sequence[Path], fork: Fork, run: Candidate) -> Recording:
     problems: list[Problem] = []
     streams: dict[Agent, Stream] = {}
     starts: dict[Agent, float] = {}

@@ -1,4 +1,4 @@
-"""The one function that turns any Scout transcript into a `Run`.
+"""The one function that turns any `Recording` into a `Run`.
 
 `scopes` nests the events, `layout` decides on lanes and turns, and `walk` passes over them once,
 entering `messages` and `calls` in the `ledger`, which numbers them at the end.
@@ -7,23 +7,21 @@ entering `messages` and `calls` in the `ledger`, which numbers them at the end.
 from collections.abc import Iterator, Sequence
 
 from inspect_ai.event import ModelEvent
-from inspect_scout import Transcript
 
-from transect_site.problems import Code, Problem
 from transect_site.run import Call, Compaction, Intervention, LooseTool, Message, Run
-from transect_site.sources.base import EXTRAS, Extras
+from transect_site.sources.base import Recording
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.lanes import lanes_of
 from transect_site.sources.convert.scopes import recorded
 from transect_site.sources.convert.walk import Walk
-from transect_site.sources.scores import read_score
 from transect_site.support.names import MAIN
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 
-def to_run(transcript: Transcript) -> Run:
+def to_run(transcript: Recording) -> Run:
     """Turn a transcript, with all its messages and events, into a `Run`."""
-    extras: Extras = transcript.metadata.get(EXTRAS) or _extras_of(transcript)
+    extras = transcript.extras
     read = ContentReader(extras.attachments)
     walk = Walk(transcript, read)
     ledger, tree, main = walk.ledger, walk.layout.tree, walk.lanes[MAIN]
@@ -74,13 +72,3 @@ def _problems(place: str, walk: Walk, calls: Sequence[Call]) -> Iterator[Problem
     if replayed := sum(event.cache == "read" for event in events):
         detail = f"Inspect's response cache answered {count(replayed, 'call')}."
         yield Problem.of(Code.CALLS_REPLAYED, place, detail)
-
-
-def _extras_of(transcript: Transcript) -> Extras:
-    """Make do with Scout's own fields, for a transcript that none of our formats read."""
-    agent = {"agent_args": transcript.agent_args, "model_options": transcript.model_options}
-    score = read_score("score", transcript.score, transcript.score_explanation, transcript.success)
-    return Extras(
-        setup={"agent": {name: value for name, value in agent.items() if value}},
-        scores=() if transcript.score is None else (score,),
-    )

@@ -6,9 +6,9 @@ from typing import Any
 
 from inspect_ai.event import ModelEvent, SampleInitEvent
 from inspect_ai.model import ChatMessage
-from inspect_scout import Transcript
 
 from transect_site.run import Intervention, Message
+from transect_site.sources.base import Recording
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import head, tail
 from transect_site.sources.convert.ledger import Ledger
@@ -19,7 +19,7 @@ _MEMORY_WARNING = "Context compaction approaching."
 
 
 class Messages:
-    def __init__(self, ledger: Ledger, read: ContentReader, transcript: Transcript) -> None:
+    def __init__(self, ledger: Ledger, read: ContentReader, transcript: Recording) -> None:
         self._ledger, self._read = ledger, read
         self._thread = transcript.messages
         """The orchestrator's conversation as the run ended."""
@@ -112,7 +112,7 @@ class Messages:
             lane.memory_warning = body.text
 
 
-def _sample_input(transcript: Transcript, read: ContentReader) -> tuple[set[str], set[str]]:
+def _sample_input(transcript: Recording, read: ContentReader) -> tuple[set[str], set[str]]:
     """The ids and the texts of the messages that set the task."""
     start = next((e for e in transcript.events if isinstance(e, SampleInitEvent)), None)
     if start is None:

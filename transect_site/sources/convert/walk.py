@@ -1,9 +1,9 @@
 """One pass over a transcript's events, recording what each lane was told, said and did."""
 
 from inspect_ai.event import CompactionEvent, Event, ModelEvent, ToolEvent
-from inspect_scout import Transcript
 
 from transect_site.run import Compaction, Intervention
+from transect_site.sources.base import Recording
 from transect_site.sources.convert.calls import Calls
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import Conversation
@@ -17,7 +17,7 @@ from transect_site.support.names import MAIN
 
 
 class Walk:
-    def __init__(self, transcript: Transcript, read: ContentReader) -> None:
+    def __init__(self, transcript: Recording, read: ContentReader) -> None:
         self.read = read
         self.layout = Layout(Tree(transcript.events))
         self.ledger = Ledger()

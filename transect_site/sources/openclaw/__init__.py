@@ -6,10 +6,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
-from inspect_scout import Transcript
-
-from transect_site.problems import Code, Problem
-from transect_site.sources.base import Candidate, Log
+from transect_site.sources.base import Candidate, Log, Recording
 from transect_site.sources.jsonl import require_records
 from transect_site.sources.openclaw.pieces import Piece, earlier_pieces, in_order, read_piece
 from transect_site.sources.openclaw.records import RECORD_TYPES
@@ -17,6 +14,7 @@ from transect_site.sources.openclaw.telemetry import read_telemetry
 from transect_site.sources.openclaw.transcript import FORMAT, to_transcript
 from transect_site.support.limits import Limit
 from transect_site.support.names import digest, run_slug
+from transect_site.support.problems import Code, Problem
 
 _RECORD = re.compile(rf'"type"\s*:\s*"({"|".join(map(re.escape, RECORD_TYPES))})"'.encode())
 
@@ -57,7 +55,7 @@ def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
     )
 
 
-def _read(pieces: list[Piece], run: Candidate) -> Transcript:
+def _read(pieces: list[Piece], run: Candidate) -> Recording:
     telemetry = read_telemetry([piece.path for piece in pieces])
     for before, after in pairwise(pieces):
         if before.age - after.age > 1:

@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from transect_site.problems import Problem
 from transect_site.sources.jsonl import Record, read_records
+from transect_site.support.problems import Problem
 
 RECORD_TYPES = (
     *("agent.start", "agent.end", "tool.start", "tool.end"),

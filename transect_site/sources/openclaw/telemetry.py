@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from pathlib import Path
 
-from transect_site.problems import Code, Problem
 from transect_site.sources.jsonl import Record
 from transect_site.sources.openclaw.content import is_receipt, text_of
 from transect_site.sources.openclaw.identity import Key, keys_of
 from transect_site.sources.openclaw.records import records_of, time_of
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import well_formed
 
 _DEFAULT_SESSION = "agent:main:main"

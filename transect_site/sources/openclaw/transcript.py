@@ -4,16 +4,15 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from inspect_ai.event import SpanBeginEvent, ToolEvent
-from inspect_scout import Transcript
 
-from transect_site.problems import Code, Problem
-from transect_site.sources.base import NO_TIME, Candidate, Extras
+from transect_site.sources.base import NO_TIME, Candidate, Extras, Recording
 from transect_site.sources.openclaw.agents import Agent, agents_of
 from transect_site.sources.openclaw.events import Stream
 from transect_site.sources.openclaw.session_keys import is_delegated, session_kind
 from transect_site.sources.openclaw.telemetry import Session, Telemetry
 from transect_site.sources.rebuilding import Timed, in_time_order, transcript, usual_model
 from transect_site.support.names import MAIN
+from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, listing
 
 FORMAT = "openclaw"
@@ -21,7 +20,7 @@ FORMAT = "openclaw"
 _ROLES = {"user", "assistant", "toolResult", "compactionSummary", "custom"}
 
 
-def to_transcript(telemetry: Telemetry, run: Candidate) -> Transcript:
+def to_transcript(telemetry: Telemetry, run: Candidate) -> Recording:
     agents = agents_of(telemetry)
     streams = {key: Stream(key, agent, telemetry.inbound) for key, agent in agents.items()}
     spawns = {

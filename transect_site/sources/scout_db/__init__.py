@@ -10,10 +10,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import pyarrow as pa
-from inspect_scout import Transcript
 from pyarrow.parquet import ParquetFile, read_schema
 
-from transect_site.sources.base import Candidate, Log, Reader
+from transect_site.sources.base import Candidate, Log, Reader, Recording
 from transect_site.sources.jsonl import Record
 from transect_site.sources.scout_db.rows import FORMAT, native_id, scores_of, to_transcript
 from transect_site.support.limits import Limit
@@ -81,7 +80,7 @@ def _open(path: Path, places: dict[str, Place]) -> Iterator[Reader]:
     with ParquetFile(path) as file:
         row_group = lru_cache(maxsize=1)(partial(_row_group, file))
 
-        def read(run: Candidate) -> Transcript:
+        def read(run: Candidate) -> Recording:
             group, number = places[run.fingerprint]
             (row,) = row_group(group).slice(number, 1).to_pylist()
             return to_transcript(row, run)

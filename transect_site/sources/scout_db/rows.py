@@ -1,5 +1,6 @@
 """Turning a row of the database into a transcript."""
 
+import dataclasses
 import json
 from contextlib import suppress
 from typing import Any
@@ -7,10 +8,9 @@ from typing import Any
 from inspect_ai import scorer
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import EvalSample, resolve_sample_events_data
-from inspect_scout import Transcript
 
 from transect_site.run import Score
-from transect_site.sources.base import AS_LOGGED, EXTRAS, NO_TIME, Candidate, Extras
+from transect_site.sources.base import AS_LOGGED, NO_TIME, Candidate, Extras, Recording
 from transect_site.sources.jsonl import Record
 from transect_site.sources.scores import read_score, read_scores
 from transect_site.sources.scout_db.mending import mend_trace, turns_of
@@ -20,7 +20,11 @@ FORMAT = "scout"
 _INSPECT = "eval_log"
 _TRACERS = ("langsmith", "logfire", "phoenix", "weave")
 _TEXTS = ("source_id", "source_uri", "date", "task_set", "agent", "model", "error", "limit")
-_STANDARD = {*Transcript.model_fields, "events_data"}
+_STANDARD = {
+    *(field.name for field in dataclasses.fields(Recording)),
+    *("agent_args", "model_options", "score", "score_explanation", "success", "message_count"),
+    *("total_tokens", "trust_content", "messages_from", "timelines", "events_data"),
+}
 
 
 def scores_of(row: Record) -> tuple[Score, ...]:
@@ -41,7 +45,7 @@ def native_id(row: Record) -> str | None:
     return f"{source}/{session}" if source in ("claude_code", "atif") and session else None
 
 
-def to_transcript(row: Record, run: Candidate) -> Transcript:
+def to_transcript(row: Record, run: Candidate) -> Recording:
     sample, source = _content(row), row.get("source_type")
     events = sample.events
     if source in _TRACERS:
@@ -60,13 +64,14 @@ def to_transcript(row: Record, run: Candidate) -> Transcript:
     metadata = _values(row, *(name for name in row if name not in _STANDARD))
     # Scout writes "" for an Inspect sample's absent error or limit.
     texts: Record = {name: str(row[name]) for name in _TEXTS if row.get(name)}
-    return Transcript.model_construct(
+    return Recording(
         transcript_id=str(row["transcript_id"]),
         source_type=FORMAT,
         task_id=str(run.sample_id),
         task_repeat=run.epoch,
         total_time=row.get("total_time"),
-        metadata=metadata | {EXTRAS: Extras(setup, run.scores)},
+        metadata=metadata,
+        extras=Extras(setup, run.scores),
         messages=sample.messages,
         events=events,
         **texts,

@@ -2,8 +2,8 @@
 
 from typing import Self
 
-from transect_site.problems.codes import Code
 from transect_site.support.model import Model
+from transect_site.support.problems.codes import Code
 from transect_site.support.text import well_formed
 
 __all__ = ["Code", "Problem", "TransectError"]

@@ -241,6 +241,12 @@ class Code(StrEnum):
         "The site shows those runs without it.",
         "Pass it as `--layer` again; judges' replies about unchanged turns are reused.",
     )
+    LAYER_NOT_ASKED = (
+        "layer-not-asked",
+        "note",
+        "Its question was not put to the judges this time.",
+        "Pass it as `--layer` too.",
+    )
     SCRAMBLE_LEAKS = (
         "scramble-leaks",
         "warning",

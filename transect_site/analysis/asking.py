@@ -1,0 +1,136 @@
+"""Putting a run's questions to the judges, while the next runs are being read."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field, replace
+
+from anyio.from_thread import start_blocking_portal
+
+from transect_site.analysis.layer_choice import layer_judges
+from transect_site.analysis.loading import LoadedRun
+from transect_site.judging.judges import JudgePool, Judges, together
+from transect_site.layers.evaluation import describe_failure
+from transect_site.layers.layer import Layer
+from transect_site.questions.asking import ask
+from transect_site.questions.items import ItemQuestion
+from transect_site.questions.of_spec import spec_questions
+from transect_site.questions.question import Question
+from transect_site.spec.scramble import neutral_vocabulary
+from transect_site.support.problems import TransectError
+from transect_site.tables.answers import AnswerSet
+from transect_site.tables.run_tables import Tables
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunQuestions:
+    """All that is to be asked about one run."""
+
+    loaded: LoadedRun
+    of_spec: list[Question]
+    of_layers: dict[str, ItemQuestion]
+    layer_errors: dict[str, str]
+    """Why a layer's items could not be found, by its name."""
+    real_labels: dict[str, dict[str, str]]
+    """For each layer whose labels are scrambled, the label that each neutral name stands for."""
+
+    @property
+    def every(self) -> list[Question]:
+        return [*self.of_spec, *self.of_layers.values()]
+
+
+@dataclass(frozen=True)
+class RunAnswers:
+    questions: RunQuestions
+    answers: dict[str, AnswerSet] = field(default_factory=dict)
+    """By the question's name."""
+    rows: list[Tables] = field(default_factory=list)
+    """What follows from the answers, such as the phases."""
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why a question has no answers, by its name."""
+
+
+def questions_about(loaded: LoadedRun, pool: JudgePool) -> RunQuestions:
+    job = loaded.job
+    judging = job.entry.judging if job.needs_analysis else None
+    of_spec = spec_questions(loaded.run, job.spec, pool.judges(judging)) if judging else []
+    of_layers, errors, real_labels = {}, {}, {}
+    layers = {one.layer.name: one.layer for one in job.asked_layers}
+    for name, judges in layer_judges(job, pool).items():
+        try:
+            question = _layer_question(layers[name], loaded, judges, pool)
+        except Exception as error:  # The user's own code finds the items.
+            errors[name] = describe_failure(error)
+            continue
+        if job.scrambles:
+            neutral, real_labels[name] = neutral_vocabulary(question.vocabulary)
+            question = replace(question, vocabulary=neutral)
+        of_layers[name] = question
+    return RunQuestions(loaded, of_spec, of_layers, errors, real_labels)
+
+
+def _layer_question(
+    layer: Layer, loaded: LoadedRun, judges: Judges, pool: JudgePool
+) -> ItemQuestion:
+    asked, run = layer.question, loaded.run
+    assert asked
+    if asked.find_windows:
+        windows, kept_under = asked.find_windows(run, loaded.job.layer_judging), run.transcript_id
+    else:
+        from transect_site.scout.running import load_windows  # Scout takes seconds to import.
+
+        windows, kept_under = load_windows(layer.scanner, loaded.scanner_context(layer.name, pool))
+    return asked.about(layer.name, windows, judges, kept_under)
+
+
+def answer_all(runs: Iterable[RunQuestions]) -> Iterator[RunAnswers]:
+    """Yield each run as its answers come in.
+
+    Judges are called from another thread. A member's requests about one run may go one after
+    another, so it takes as many runs as there are connections to keep those busy.
+    """
+    with start_blocking_portal() as portal:
+        waiting: list[Future[RunAnswers]] = []
+        for questions in runs:
+            waiting.append(portal.start_task_soon(_answer, questions))
+            if len(waiting) >= _runs_at_once(questions.every):
+                # Scout runs a scanner in an event loop of its own, which must not share a model
+                # with calls that are in flight.
+                scans = any(one.layer.needs_scout for one in questions.loaded.job.asked_layers)
+                yield from _finished(waiting, ALL_COMPLETED if scans else FIRST_COMPLETED)
+        yield from _finished(waiting, ALL_COMPLETED)
+
+
+def _runs_at_once(questions: Sequence[Question]) -> int:
+    settings = (question.judges.settings for question in questions)
+    return max((one.max_connections for one in settings if one.models), default=1)
+
+
+def _finished(waiting: list[Future[RunAnswers]], until: str) -> Iterator[RunAnswers]:
+    done, _ = wait(waiting, return_when=until)
+    for future in [future for future in waiting if future in done]:
+        waiting.remove(future)
+        yield future.result()
+
+
+async def _answer(questions: RunQuestions) -> RunAnswers:
+    found = RunAnswers(questions, errors=dict(questions.layer_errors))
+
+    async def answer_one(question: Question) -> Tables:
+        name = question.vocabulary.surface
+        try:
+            answers, rows = await ask(question, questions.loaded.job.entry.generation)
+        except TransectError:
+            raise
+        except Exception as error:  # It costs this run this question, and nothing else.
+            logger.debug("Asking %s failed.", name, exc_info=True)
+            found.errors[name] = f"{type(error).__name__}: {error}"
+            return Tables()
+        real = questions.real_labels.get(name)
+        found.answers[name] = answers.relabelled(real) if real else answers
+        return rows
+
+    found.rows.extend(await together(map(answer_one, questions.every)))
+    return found

@@ -1,0 +1,89 @@
+"""Loading each job's run, from the store if it is there and else from its log."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import groupby
+from zipfile import is_zipfile
+
+from transect_site.analysis.jobs import Job
+from transect_site.judging.judges import JudgePool
+from transect_site.run import Run
+from transect_site.scout.context import ScannerContext
+from transect_site.sources.base import Reader, Recording
+from transect_site.sources.convert import to_run
+from transect_site.sources.discovery import damaged
+from transect_site.store.disk import Store
+from transect_site.support.garbage_collection import not_collecting
+from transect_site.support.limits import Limit
+from transect_site.support.problems import Problem
+
+_BATCHES_OF_A_ZIP = 40
+_BATCHES_OF_ANOTHER_LOG = 2
+"""Only a zip gives one run without being read whole, so any other log is shared out sparingly."""
+
+
+@dataclass(frozen=True)
+class LoadedRun:
+    job: Job
+    run: Run
+    recording: Recording | None = None
+    """The log's own messages and events, if a layer's scanner is to read them."""
+
+    def scanner_context(self, layer: str, pool: JudgePool) -> ScannerContext:
+        judging, generation = self.job.layer_judging, self.job.entry.generation
+        return ScannerContext(layer, self.run, self.recording, judging, pool, generation)
+
+
+@dataclass(frozen=True)
+class UnreadableRun:
+    job: Job
+    problem: Problem
+
+
+def batches_of(jobs: Sequence[Job]) -> list[Sequence[Job]]:
+    """Divide jobs into pieces of work for an executor. Each opens one log, once."""
+    batches: list[Sequence[Job]] = []
+    for log, group in groupby(jobs, key=lambda job: job.log):
+        of_log = list(group)
+        most = _BATCHES_OF_A_ZIP if is_zipfile(log) else _BATCHES_OF_ANOTHER_LOG
+        size = -(-len(of_log) // most)
+        batches += (of_log[first : first + size] for first in range(0, len(of_log), size))
+    return batches
+
+
+def load_runs(
+    jobs: Iterable[Job], store: Store, in_memory: Mapping[str, LoadedRun], save: bool = True
+) -> Iterator[LoadedRun | UnreadableRun]:
+    """Yield the runs one at a time. `in_memory` has any that are loaded already, by slug."""
+    for _, of_log in groupby(jobs, key=lambda job: job.log):
+        with ExitStack() as stack:
+            reader = None
+            for job in of_log:
+                slug, key = job.entry.slug, job.entry.text_key
+                is_stored = store.has_run(slug, key)
+                if slug in in_memory:
+                    yield in_memory[slug]
+                elif is_stored and not _needs_recording(job):
+                    yield LoadedRun(job, store.run(slug, key))
+                else:
+                    reader = reader or stack.enter_context(job.open_log())
+                    loaded = _read(job, reader)
+                    if save and not is_stored and isinstance(loaded, LoadedRun):
+                        store.save_run(slug, key, loaded.run)
+                    yield loaded
+
+
+def _needs_recording(job: Job) -> bool:
+    return any(one.layer.needs_scout for one in job.asked_layers)
+
+
+@not_collecting()
+def _read(job: Job, reader: Reader) -> LoadedRun | UnreadableRun:
+    try:
+        recording = reader(job.candidate)
+        run = to_run(recording)
+        Limit.AGENT_DEPTH.check(max(lane.depth for lane in run.lanes))
+    except Exception as error:  # One bad run must not cost the others.
+        return UnreadableRun(job, damaged(job.entry.place, error))
+    return LoadedRun(job, run, recording if _needs_recording(job) else None)

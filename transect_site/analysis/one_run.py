@@ -1,0 +1,192 @@
+"""The stages for one run: load, ask, measure, store, add layers, and draw."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from transect_site.analysis.asking import RunAnswers, answer_all, questions_about
+from transect_site.analysis.jobs import Job
+from transect_site.analysis.layers import LayerInputs, LayerProblem, add_layers
+from transect_site.analysis.loading import LoadedRun, UnreadableRun, load_runs
+from transect_site.analysis.renewal import with_earlier_judgements, with_earlier_layers
+from transect_site.judging.failures import judging_problems, usage_by_model
+from transect_site.judging.judges import JudgePool
+from transect_site.measures import measure
+from transect_site.questions.of_spec import rule_matches
+from transect_site.run import Run
+from transect_site.scout.results import MEASURING_SCANNERS, ResultRow, result_row, scanner_value
+from transect_site.store.disk import Store
+from transect_site.store.records import Analysis, Entry, RunRecords, Scan, ScannerRecord
+from transect_site.support.names import digest
+from transect_site.support.problems import Code, Problem
+from transect_site.tables.run_tables import Identity, Tables
+
+logger = logging.getLogger(__name__)
+
+Draw = Callable[[Entry, RunRecords], None]
+
+
+@dataclass(frozen=True)
+class RunSetup:
+    """What all the runs of one command share."""
+
+    store: Store
+    pool: JudgePool
+    scan: Scan
+    dry_run: bool = False
+    draw: Draw | None = None
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    """The little that is kept of a run once it has left memory."""
+
+    slug: str
+    log: str
+    entry: Entry | None = None
+    """What the catalog is to say. None where the run has nothing to show."""
+    problems: Sequence[Problem] = ()
+    failures: Sequence[Problem] = ()
+    """Why it has no new analysis. These are recorded against its log."""
+    layer_problems: Sequence[LayerProblem] = ()
+    scout_rows: Sequence[ResultRow] = ()
+
+
+def analyze_runs(
+    jobs: Iterable[Job], setup: RunSetup, loaded: Mapping[str, LoadedRun]
+) -> Iterator[RunOutcome]:
+    """`loaded` has any runs that the estimate left in memory."""
+    unreadable: list[UnreadableRun] = []
+
+    def readable() -> Iterator[LoadedRun]:
+        for one in load_runs(jobs, setup.store, loaded):
+            if isinstance(one, LoadedRun):
+                yield one
+            else:
+                unreadable.append(one)
+
+    for answered in answer_all(questions_about(one, setup.pool) for one in readable()):
+        yield _finish(answered, setup)
+    for one in unreadable:
+        yield RunOutcome(one.job.entry.slug, one.job.entry.source.path, failures=[one.problem])
+
+
+def _finish(answered: RunAnswers, setup: RunSetup) -> RunOutcome:
+    loaded, store = answered.questions.loaded, setup.store
+    job, run, known = loaded.job, loaded.run, loaded.job.known
+    outcome = RunOutcome(job.entry.slug, job.entry.source.path)
+    problems = [job.problem] if job.problem else []
+
+    if job.needs_analysis:
+        try:
+            analysis = new_analysis(answered, setup.scan)
+        except Exception as error:  # It costs this run its page, and nothing else.
+            logger.debug("Measuring %s failed.", job.entry.slug, exc_info=True)
+            detail = f"Measuring it failed: {type(error).__name__}: {error}"
+            return _failed(outcome, job, [Problem.of(Code.SCANNER_FAILED, job.entry.place, detail)])
+    else:
+        analysis = store.analysis(job.entry.slug, job.entry.analysis_key)
+
+    if known and job.renews:
+        if renewed := with_earlier_judgements(store, known, run, analysis):
+            analysis = renewed
+        elif known.source.sha256 == job.entry.source.sha256 and known.code != job.entry.code:
+            # Its old numbers are wrong, which is worse than having no labels.
+            detail = "This version reads other turns in its log than those that were judged."
+            problems.append(Problem.of(Code.JUDGEMENTS_SET_ASIDE, known.place, detail))
+        else:
+            family = job.entry.model_dump(include={"family", "family_name"})
+            kept = Problem.of(
+                Code.JUDGEMENTS_KEPT, known.place, "Its log has changed since it was judged."
+            )
+            return replace(outcome, entry=known.model_copy(update=family), problems=[kept])
+
+    scout_rows: list[ResultRow] = []
+    if job.needs_analysis or job.renews:
+        store.save_analysis(analysis)
+        scout_rows += _scout_rows(run, analysis)
+        failures = [problem for problem in analysis.problems if problem.code.level == "error"]
+        # A failed analysis displaces nothing, but is better than no page at all.
+        if failures and known:
+            return replace(_failed(outcome, job, failures), scout_rows=scout_rows)
+        problems += failures
+
+    entry = job.entry.showing(analysis)
+    if known:
+        entry = with_earlier_layers(store, known, entry, run, analysis)
+    layers = add_layers(LayerInputs(answered, entry, analysis, store, setup.pool))
+    if setup.draw:
+        setup.draw(layers.entry, RunRecords(run, analysis, layers.results))
+    return replace(
+        outcome,
+        entry=layers.entry,
+        problems=problems,
+        layer_problems=layers.problems,
+        scout_rows=[*scout_rows, *layers.scout_rows],
+    )
+
+
+def _failed(outcome: RunOutcome, job: Job, failures: list[Problem]) -> RunOutcome:
+    """The run stays as it was, except that a request for fresh judgements is used up."""
+    spent = {"last_generation": job.entry.last_generation}
+    return replace(
+        outcome, entry=job.known and job.known.model_copy(update=spent), failures=failures
+    )
+
+
+def new_analysis(answered: RunAnswers, scan: Scan) -> Analysis:
+    """Measure a run, and put that together with its answers to the Spec's questions."""
+    questions, loaded = answered.questions.of_spec, answered.questions.loaded
+    run, entry = loaded.run, loaded.job.entry
+    scanners = [ScannerRecord(name=name) for name in MEASURING_SCANNERS]
+    problems, answers = list(_log_problems(loaded)), []
+    for question in questions:
+        name = question.vocabulary.surface
+        if found := answered.answers.get(name):
+            answers.append(found)
+            scanners.append(ScannerRecord(name=question.scanner, usage=usage_by_model(found.calls)))
+        else:
+            scanners.append(ScannerRecord(name=question.scanner, error=answered.errors[name]))
+            detail = f"{question.scanner} failed: {answered.errors[name]}"
+            problems.append(Problem.of(Code.SCANNER_FAILED, entry.place, detail))
+    calls = [call for found in answers for call in found.calls]
+    problems += judging_problems(entry.place, calls)
+    # What a second try could improve is kept under a key that no later command looks up.
+    has_errors = any(problem.code.level == "error" for problem in problems)
+    unfinished = has_errors or any(call.status == "error" for call in calls)
+    return Analysis(
+        id=digest(entry.analysis_key, scan.id) if unfinished else entry.analysis_key,
+        identity=Identity(
+            run=entry.slug,
+            transcript_id=run.transcript_id,
+            sample_id=entry.sample_id,
+            epoch=entry.epoch,
+            scan_id=scan.id,
+        ),
+        text_key=entry.text_key,
+        spec_key=entry.spec_key,
+        judging=entry.judging,
+        generation=entry.generation,
+        diagnostic=entry.diagnostic,
+        scan=scan,
+        scanners=tuple(scanners),
+        tables=Tables.joined([measure(run, loaded.job.spec.outcome), *answered.rows]),
+        answers=tuple(answers),
+        rule_matches=rule_matches(questions),
+        problems=tuple(problems),
+    )
+
+
+def _log_problems(loaded: LoadedRun) -> Iterator[Problem]:
+    place, rule = loaded.job.entry.place, loaded.job.spec.outcome
+    yield from (problem.model_copy(update={"place": place}) for problem in loaded.run.problems)
+    scorers = [score.scorer for score in loaded.run.scores]
+    if rule and scorers and rule.scorer not in scorers:
+        detail = f"It has no scorer {rule.scorer}, only {', '.join(scorers)}."
+        yield Problem.of(Code.SCORER_UNKNOWN, place, detail)
+
+
+def _scout_rows(run: Run, analysis: Analysis) -> Iterator[ResultRow]:
+    for scanner in analysis.scanners:
+        value = scanner_value(scanner.name, analysis.all_tables)
+        yield result_row(run, scanner.name, value, scanner.error)

@@ -1,0 +1,176 @@
+"""Deciding each chosen run's family, Spec, judges and layers, and whether it needs any work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from transect_site.analysis.duplicates import repeated_by_import
+from transect_site.analysis.intake import LogIntake
+from transect_site.analysis.jobs import Job, code_version, with_analysis_key
+from transect_site.analysis.layer_choice import default_layers_due, layer_judges, with_layers
+from transect_site.judging.judges import JudgePool, connect
+from transect_site.questions.of_spec import check_can_judge
+from transect_site.settings import AnalysisSettings
+from transect_site.sources.selection import FoundRun
+from transect_site.spec import Spec, load_spec
+from transect_site.spec.scramble import leaks, scrambled, unscrambled
+from transect_site.store.disk import Store
+from transect_site.store.records import Catalog, Entry, Reason, Source
+from transect_site.support.names import digest, family_slug
+from transect_site.support.problems import Code, Problem
+from transect_site.support.text import well_formed
+
+_UNCHANGED_FACTS = (
+    *("analysis_key", "transcript_id", "model", "rule_matches", "problems"),
+    *("selection", "judging"),
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    catalog: Catalog
+    """As the command found it."""
+    jobs: list[Job]
+    left_out: dict[FoundRun, Reason]
+    repeated: set[str]
+    """Stored runs that turn out to be imports of others."""
+    calls_models: bool
+    problems: list[Problem]
+
+    @cached_property
+    def due(self) -> list[Job]:
+        """The jobs for which a run must be loaded. The others are done already."""
+        return [job for job in self.jobs if not is_done(job)]
+
+    @property
+    def expected_catalog(self) -> Catalog:
+        return self.catalog.with_entries(job.entry for job in self.jobs)
+
+
+def is_done(job: Job) -> bool:
+    same = job.known and job.known.analysis_key == job.entry.analysis_key
+    return bool(same and not (job.asked_layers or default_layers_due(job, job.entry)))
+
+
+def make_plan(
+    chosen: Sequence[FoundRun],
+    settings: AnalysisSettings,
+    intake: LogIntake,
+    store: Store,
+    pool: JudgePool,
+) -> Plan:
+    """Raises for any mistake that shows before a run is read."""
+    catalog = store.catalog()
+    copies, repeated = repeated_by_import(chosen, catalog)
+    left_out: dict[FoundRun, Reason] = {found: "copy" for found in chosen if found in copies}
+    for found in chosen:
+        # An earlier attempt must not displace the retry that another command brought in.
+        if (known := catalog.runs.get(found.run.slug)) and known.recency > found.run.recency:
+            left_out.setdefault(found, "superseded")
+    taken = [found for found in chosen if found not in left_out]
+    jobs, problems = with_layers(list(_jobs(taken, settings, intake, store)), settings)
+
+    calls_models = False
+    alike = {(job.entry.spec_key, job.asked_layers, job.needs_analysis): job for job in jobs}
+    for job in alike.values():
+        judges = list(layer_judges(job, pool).values())
+        if job.needs_analysis and job.entry.judging:
+            has_categories = job.spec.phases or job.spec.subagent_labels
+            if has_categories or not judges:
+                check_can_judge(job.spec, pool.judges(job.entry.judging))
+            judges.append(pool.judges(job.entry.judging))
+        for one in judges:
+            calls_models |= bool(one.settings.models)
+            if not settings.dry_run:
+                connect(one.settings, one.given)
+    if settings.scramble:
+        specs = {job.entry.spec_key: job.spec for job in jobs}.values()
+        problems += [
+            Problem.of(Code.SCRAMBLE_LEAKS, f"Spec {spec.name}", leak)
+            for spec in specs
+            for leak in leaks(unscrambled(spec))
+        ]
+    return Plan(catalog, jobs, left_out, repeated, calls_models, problems)
+
+
+def _jobs(
+    chosen: Sequence[FoundRun], settings: AnalysisSettings, intake: LogIntake, store: Store
+) -> Iterator[Job]:
+    @cache
+    def spec_of(key: str | None) -> tuple[Spec, Spec, str]:
+        """The Spec as it was written, as it is used, and the key of the latter."""
+        given = settings.spec or (store.spec(key) if key else load_spec("general"))
+        used = scrambled(given) if settings.scramble else given
+        return unscrambled(given), used, used.hash
+
+    stored = store.catalog().runs
+    knowns = [stored.get(found.run.slug) for found in chosen]
+    fresh = 1 + max((known.last_generation for known in knowns if known), default=0)
+    for found, known in zip(chosen, knowns, strict=True):
+        written, spec, key = spec_of(known.spec_key if known else None)
+        entry = _entry(found, intake.source_of(found.log), key, known, settings)
+        if settings.fresh:
+            entry = entry.model_copy(update={"generation": fresh, "last_generation": fresh})
+        job = Job(
+            candidate=found.run,
+            log=found.log.path,
+            open_log=found.log.open,
+            size=found.log.path.stat().st_size // len(found.log.candidates),
+            spec=spec,
+            entry=with_analysis_key(entry),
+            known=known,
+            layer_spec=written,
+            scrambles=settings.scramble or bool(spec.scrambled),
+        )
+        job = _reusing(job, known, settings) if known else job
+        stored_already = store.has_analysis(job.entry.slug, job.entry.analysis_key)
+        yield replace(job, needs_analysis=not stored_already)
+
+
+def _entry(
+    found: FoundRun, source: Source, spec_key: str, known: Entry | None, settings: AnalysisSettings
+) -> Entry:
+    run = found.run
+    named = settings.family or (settings.spec.name if settings.spec else None)
+    named = None if known and settings.is_diagnostic else named
+    family = well_formed(named or (known.family_name if known else run.family))
+    lasting = ("judged_under", "generation", "last_generation", "layers", "layers_off")
+    return Entry(
+        slug=run.slug,
+        family=family_slug(family),
+        family_name=family,
+        transcript_id="",
+        native_id=run.native_id,
+        sample_id=well_formed(str(run.sample_id)),
+        epoch=run.epoch,
+        source=source,
+        selection=settings.selection,
+        recency=run.recency,
+        text_key=digest(run.fingerprint, code_version()),
+        spec_key=spec_key,
+        analysis_key="",
+        code=code_version(),
+        judging=settings.judging,
+        diagnostic=settings.is_diagnostic,
+        **({name: getattr(known, name) for name in lasting} if known else {}),
+    )
+
+
+def _reusing(job: Job, known: Entry, settings: AnalysisSettings) -> Job:
+    """With no judge named, a run's judgements stay, and no model is called to renew them."""
+    entry = job.entry
+    same_input = (entry.text_key, entry.spec_key) == (known.text_key, known.spec_key)
+    if entry.analysis_key == known.analysis_key or (same_input and not settings.judging):
+        facts = {name: getattr(known, name) for name in _UNCHANGED_FACTS}
+        if settings.judging:
+            facts |= {"selection": entry.selection, "judging": entry.judging}
+        return replace(job, entry=entry.model_copy(update=facts))
+    if settings.judging or known.judging is None:
+        return job
+    if not known.judging.models and job.spec.has_rules:
+        by_rules = entry.model_copy(update={"judging": known.judging})
+        return replace(job, entry=with_analysis_key(by_rules))
+    if entry.spec_key == known.spec_key:
+        return replace(job, renews=True)
+    detail = "It was judged under another Spec."
+    return replace(job, problem=Problem.of(Code.JUDGEMENTS_SET_ASIDE, entry.place, detail))

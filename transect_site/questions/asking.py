@@ -1,0 +1,168 @@
+"""The path that every question takes: ask each member, count the votes, and verify."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from transect_site.judging.estimate import Cost
+from transect_site.judging.judges import CallResult, JudgeSession, together
+from transect_site.judging.requests import Request, Verdict
+from transect_site.judging.rules import Evidence, RuleJudge
+from transect_site.judging.votes import overruled, review, tally
+from transect_site.questions.question import Question
+from transect_site.settings import Member
+from transect_site.tables.answers import Answer, AnswerSet, MemberVote
+from transect_site.tables.judged import JudgeCall, LabelDefinition, Status
+from transect_site.tables.run_tables import Tables
+
+_VERDICT = set(Verdict.model_fields)
+
+
+async def ask(question: Question, generation: int = 0) -> tuple[AnswerSet, Tables]:
+    """Return the answers, and any rows that follow from them.
+
+    Replies are reused only within a `generation`, which `--fresh` raises.
+    """
+    session = JudgeSession(question.judges, question.transcript_id, generation)
+    members = question.judges.settings.members
+    passes = await together(_votes_of(member, question, session) for member in members)
+    answers = question.fill_gaps(_count(question, passes))
+    answers = await _verify(question, session, answers)
+    answers, tables = await question.finish(session, answers)
+    return _answer_set(question, answers, session.calls), tables
+
+
+def estimate(question: Question, generation: int = 0) -> Iterator[Cost]:
+    """What asking would take, leaving out the requests whose replies are kept."""
+    session = JudgeSession(question.judges, question.transcript_id, generation)
+    for member in question.judges.settings.members:
+        requests = [] if member.is_rules else question.requests
+        due = [request for request in requests if not session.is_kept(member, request)]
+        given, written = sum(r.tokens for r in due), sum(map(question.reply_tokens, due))
+        yield Cost(question.scanner, "classify", member.model, len(due), given, written)
+    yield from question.later_costs()
+
+
+def made_up_answers(question: Question) -> AnswerSet:
+    """Each label in turn, with which a layer is tried before any judge is paid."""
+    labels, member = question.vocabulary.labels, question.judges.settings.members[0]
+    votes = [
+        MemberVote(**member._asdict(), status="ok", confidence=1, label=labels[n % len(labels)])
+        for n in range(len(question.items))
+    ]
+    return _answer_set(question, _count(question, [votes]), ())
+
+
+async def _votes_of(member: Member, question: Question, session: JudgeSession) -> list[MemberVote]:
+    if member.is_rules:
+        return list(_votes_by_rules(member, question))
+
+    async def send(request: Request[Any]) -> CallResult[Any]:
+        return await session.ask(member, request, partial(_require_a_label, request))
+
+    votes: list[MemberVote] = []
+    if question.in_sequence:
+        for request in question.requests:
+            result = await send(question.following(request, votes[-1].label if votes else None))
+            _add_votes(votes, member, question, request, result)
+    else:
+        results = await together(map(send, question.requests))
+        for request, result in zip(question.requests, results, strict=True):
+            _add_votes(votes, member, question, request, result)
+    return votes
+
+
+def _require_a_label(request: Request[Any], reply: Any) -> None:
+    if not any(reply.about(number) for number in request.numbers):
+        raise ValueError(f"it labels none of the {request.noun} that were shown")
+
+
+def _add_votes(
+    votes: list[MemberVote],
+    member: Member,
+    question: Question,
+    request: Request[Any],
+    result: CallResult[Any],
+) -> None:
+    blank = MemberVote(
+        **member._asdict(),
+        label=None,
+        status=result.status,
+        explanation=result.problem,
+        call_id=result.call_id,
+    )
+    for number in request.numbers:
+        if result.value is None:
+            votes.append(blank)
+        elif verdict := result.value.about(number):
+            votes.append(blank.model_copy(update=verdict.model_dump(include=_VERDICT)))
+        else:
+            votes.append(question.left_out(blank, votes[-1].label if votes else None))
+
+
+def _votes_by_rules(member: Member, question: Question) -> Iterator[MemberVote]:
+    judge = RuleJudge(member.model, question.vocabulary)
+    for item in question.items:
+        said = item.text if item.said is None else item.said
+        label, reason = judge.decide(Evidence(said, item.tools))
+        status: Status = "ok" if label else "abstained"
+        yield MemberVote(**member._asdict(), label=label, status=status, explanation=reason)
+
+
+def _count(question: Question, passes: Sequence[Sequence[MemberVote]]) -> list[Answer]:
+    answers = []
+    for index, votes in enumerate(zip(*passes, strict=True)):
+        decided = tally([(vote.label, vote.confidence) for vote in votes if vote.counted_label])
+        answers.append(
+            Answer(
+                **decided.model_dump(exclude={"digest"}),
+                digest=question.shown(index),
+                name=question.items[index].name,
+                label=decided.voted_label,
+                status="ok" if decided.voted_label else votes[0].status,
+                votes=votes,
+            )
+        )
+    return answers
+
+
+async def _verify(question: Question, session: JudgeSession, answers: list[Answer]) -> list[Answer]:
+    verifier = question.judges.settings.verifier
+    if verifier is None:
+        return answers
+    asked = list(question.reviews(answers))
+    results = await together(session.ask(Member(verifier, 0), request) for request, _ in asked)
+    verified = list(answers)
+    for (request, cases), result in zip(asked, results, strict=True):
+        for number, case in zip(request.numbers, cases, strict=True):
+            verdict = result.value.about(number) if result.value else None
+            place = {"surface": question.vocabulary.surface, **case.place}
+            seen = review(case.label, case.triggers, verifier, result, verdict, **place)
+            change = {"review": seen} | (overruled(seen) if seen.applied else {})
+            for index in case.items:
+                verified[index] = answers[index].model_copy(update=change)
+    return verified
+
+
+def _answer_set(
+    question: Question, answers: Sequence[Answer], calls: Sequence[JudgeCall]
+) -> AnswerSet:
+    vocabulary = question.vocabulary
+    definitions = (
+        LabelDefinition(
+            surface=vocabulary.surface,
+            label=category.label,
+            description=category.description,
+            ops=category.label == vocabulary.operational,
+            added=category.label in vocabulary.added,
+        )
+        for category in vocabulary.categories
+    )
+    return AnswerSet(
+        rubric=question.rubric,
+        question=question.text,
+        definitions=tuple(definitions),
+        settings=question.judges.settings,
+        items=tuple(answers),
+        calls=tuple(calls),
+    )

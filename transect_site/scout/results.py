@@ -1,0 +1,175 @@
+"""Writing what a command found as a Scout scan, for `scout view` and `scan_results_df`.
+
+A scan is a folder with a Parquet file for each scanner. Writing it ourselves spares each run the
+25 ms that Scout takes for each scanner, and every process the seconds that importing Scout takes.
+The tests read it back with Scout, whose version is bounded.
+"""
+
+import json
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import shortuuid
+from pyarrow.parquet import ParquetWriter
+
+from transect_site.run import Run
+from transect_site.store.records import Scan
+from transect_site.support.text import as_text
+from transect_site.tables.answers import PHASES, ROLES
+from transect_site.tables.run_tables import Tables
+
+MEASURING_SCANNERS = {
+    "token_timeline": ("token_timeline", "lane_activity", "subagents"),
+    "context_flush": ("flushes",),
+    "human_intervention": ("interventions",),
+    "eval_setup": ("transcript_info",),
+}
+"""The paper's names for its scanners, and the tables of each."""
+
+_JUDGING_SCANNERS = {
+    "decision_phases": (PHASES, ("phases", "phase_turns", "phase_turn_votes", "turn_groups")),
+    "subagent_classification": (ROLES, ("subagents", "subagent_votes")),
+}
+_SHARED_TABLES = ("label_definitions", "verifier_reviews", "judge_calls")
+
+_FACTS = ("source_type", "task_set", "task_id", "agent", "model")
+_EMPTY_JSON = {
+    **dict.fromkeys(("transcript_metadata", "scan_metadata", "scanner_params"), "{}"),
+    **dict.fromkeys(("metadata", "scan_model_usage"), "{}"),
+    **dict.fromkeys(("scan_tags", "message_references", "event_references", "scan_events"), "[]"),
+}
+_TEXT_COLUMNS = (
+    *("transcript_id", "transcript_source_uri", *(f"transcript_{name}" for name in _FACTS)),
+    *("scan_id", "scanner_key", "scanner_name", "input_type", "input_ids", "input", "input_data"),
+    *("uuid", "label", "value", "value_type", "answer", "explanation", "timestamp"),
+    *("scan_error", "scan_error_traceback", "scan_error_type", *_EMPTY_JSON),
+)
+_SCHEMA = pa.schema(
+    dict.fromkeys(_TEXT_COLUMNS, pa.large_string())
+    | dict.fromkeys(("transcript_task_repeat", "scanner_version", "scan_total_tokens"), pa.int64())
+)
+_ROWS_IN_A_GROUP = 100
+
+ResultRow = dict[str, Any]
+"""A row of a scanner's Parquet file."""
+
+
+def transcript_facts(run: Run) -> dict[str, Any]:
+    """The fields of Scout's `TranscriptInfo` for a run."""
+    return {
+        "transcript_id": run.transcript_id,
+        "source_type": "eval_log" if run.format == "inspect" else run.format,
+        "task_set": run.task,
+        "task_id": run.sample_id,
+        "task_repeat": run.epoch,
+        "agent": run.agent,
+        "model": run.model,
+    }
+
+
+def scanner_value(scanner: str, tables: Tables) -> dict[str, Any]:
+    """All of a scanner's rows as one value. A result for each would load 25 times slower."""
+    if scanner in MEASURING_SCANNERS:
+        own = set(MEASURING_SCANNERS[scanner])
+    else:
+        surface, names = _JUDGING_SCANNERS[scanner]
+        own = {*names, *_SHARED_TABLES}
+        shared = {
+            name: tuple(row for row in getattr(tables, name) if row.surface == surface)
+            for name in _SHARED_TABLES
+        }
+        tables = tables.model_copy(update=shared)
+    return tables.model_dump(mode="json", include=own, exclude_defaults=True)
+
+
+def result_row(run: Run, scanner: str, value: Any, error: str | None = None) -> ResultRow:
+    """The row that Scout would record for a result about a whole run."""
+    facts = transcript_facts(run)
+    return _EMPTY_JSON | {
+        "transcript_id": run.transcript_id,
+        **{f"transcript_{name}": facts[name] for name in (*_FACTS, "task_repeat")},
+        "scanner_key": scanner,
+        "scanner_name": f"transect_site/{scanner}",
+        "scanner_version": 0,
+        "input_type": "transcript",
+        "input_ids": json.dumps([run.transcript_id]),
+        "input": json.dumps(facts | {"metadata": {}, "messages": [], "events": []}),
+        "uuid": shortuuid.uuid(),
+        "value": None if error else json.dumps(value),
+        "value_type": "null" if error else "array" if isinstance(value, list) else "object",
+        "scan_error": error,
+        "scan_total_tokens": 0,
+    }
+
+
+class ScanWriter:
+    def __init__(self, folder: Path, scan: Scan) -> None:
+        self._folder, self._scan = folder, scan
+        self._files: dict[str, ParquetWriter] = {}
+        self._waiting: dict[str, list[ResultRow]] = defaultdict(list)
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._logs: dict[str, str] = {}
+
+    def add(self, log: str, rows: Iterable[ResultRow]) -> None:
+        """Add one run's rows. `log` is where `scout view` finds its transcript."""
+        about = {"scan_id": self._scan.id, "timestamp": self._scan.time.isoformat()}
+        for row in rows:
+            scanner, value = row["scanner_key"], row["value"]
+            text = None if value is None else as_text(value)
+            self._waiting[scanner].append(
+                row | about | {"transcript_source_uri": log, "value": text}
+            )
+            self._logs[row["transcript_id"]] = log
+            found = text not in (None, "{}", "[]", "false", "0", "")
+            self._counts[scanner].update(scans=1, results=found, errors=bool(row["scan_error"]))
+            if len(self._waiting[scanner]) == _ROWS_IN_A_GROUP:
+                self._flush(scanner)
+
+    def _flush(self, scanner: str) -> None:
+        if scanner not in self._files:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path = self._folder / f"{scanner}.parquet"
+            self._files[scanner] = ParquetWriter(path, _SCHEMA, compression="zstd")
+        self._files[scanner].write_table(pa.Table.from_pylist(self._waiting.pop(scanner), _SCHEMA))
+
+    def close(self, name: str) -> bool:
+        """Finish the files, and say whether there are any."""
+        for scanner in list(self._waiting):
+            self._flush(scanner)
+        for file in self._files.values():
+            file.close()
+        if not self._files:
+            return False
+        spec = {
+            "scan_id": self._scan.id,
+            "scan_name": name,
+            "timestamp": self._scan.time.isoformat(),
+            "packages": {key.replace("-", "_"): v for key, v in self._scan.versions.items()},
+            "transcripts": {"type": "eval_log", "transcript_ids": self._logs},
+            "scanners": {scanner: {"name": scanner} for scanner in self._files},
+        }
+        _write_json(self._folder / "_scan.json", spec)
+        _write_json(self._folder / "_summary.json", {"complete": True, "scanners": self._counts})
+        (self._folder / "_errors.jsonl").touch()
+        return True
+
+
+@contextmanager
+def writing_scan(scans: Path, scan: Scan, name: str) -> Iterator[ScanWriter]:
+    """The scan appears in `scans` whole or not at all. The caller holds the store's lock."""
+    draft = scans.with_name(".scan-draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    writer = ScanWriter(draft, scan)
+    yield writer
+    if writer.close(name):
+        scans.mkdir(exist_ok=True)
+        draft.rename(scans / scan.folder)
+
+
+def _write_json(path: Path, value: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(value), encoding="utf-8")

@@ -1,0 +1,92 @@
+"""Writing a run's pages during its analysis, so that the build need not load the run again.
+
+This only saves work. Each folder of pages records what it was made from, so the build redoes any
+that turn out to need more, such as those of a run that a finding cites.
+"""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from transect_site.pages.content import write_run
+from transect_site.project import Project
+from transect_site.run import Run
+from transect_site.settings import SiteSettings
+from transect_site.site.build import read_config
+from transect_site.site.preparing import settled_settings
+from transect_site.store.disk import Store
+from transect_site.store.door import Door
+from transect_site.store.records import Analysis, Catalog, Entry, RunRecords
+from transect_site.support.problems import TransectError
+from transect_site.tables.layers import LayerResult
+
+logger = logging.getLogger(__name__)
+
+
+class _OneRunStore(Store):
+    """The store as it will be, as far as the pages of one run in memory can tell."""
+
+    def __init__(self, root: Path, catalog: Catalog, entry: Entry, records: RunRecords) -> None:
+        super().__init__(root)
+        self._catalog = catalog.model_copy(update={"runs": catalog.runs | {entry.slug: entry}})
+        self._records = records
+        keys = (ref.key for ref in entry.layers.values())
+        self._layers = dict(zip(keys, records.layers, strict=True))
+
+    def catalog(self) -> Catalog:
+        return self._catalog
+
+    def run(self, slug: str, key: str) -> Run:
+        return self._records.run
+
+    def analysis(self, slug: str, key: str) -> Analysis:
+        return self._records.analysis
+
+    def layer(self, slug: str, key: str) -> LayerResult:
+        return self._layers[key]
+
+
+@dataclass
+class RunDrawer:
+    store: Path
+    content: Path
+    settings: SiteSettings
+    catalog: Catalog
+    """Only as much of it as decides the colours of labels."""
+    has_stopped: bool = False
+
+    def __call__(self, entry: Entry, records: RunRecords) -> None:
+        if self.has_stopped:
+            return
+        door = Door(_OneRunStore(self.store, self.catalog, entry, records), self.settings)
+        try:
+            write_run(door, door.public_entry(entry), self.content, self.settings)
+        except TransectError:
+            # The analysis must still be stored. The build will meet this too, and report it.
+            logger.debug("Drawing %s stopped.", entry.slug, exc_info=True)
+            self.has_stopped = True
+
+
+def run_drawer(project: Project, arguments: SiteSettings, catalog: Catalog) -> RunDrawer | None:
+    """None if mkdocs.yml has a fault, which is for the build to report."""
+    try:
+        content, configured = read_config(project)
+    except TransectError:
+        logger.debug("No run is drawn early.", exc_info=True)
+        return None
+    settings = settled_settings(catalog, configured, arguments)
+    runs = {entry.slug: entry for entry in _with_new_labels(catalog.in_order())}
+    colours = Catalog(format=catalog.format, runs=runs, rubrics=catalog.rubrics)
+    return RunDrawer(project.store.root, content, settings, colours)
+
+
+def _with_new_labels(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """The entries in which a family first meets each of its layers' labels."""
+    seen: set[tuple[str, str, str]] = set()
+    for entry in entries:
+        scales = (scale for ref in entry.layers.values() for scale in ref.labels.items())
+        labels = {(entry.family, scale, label) for scale, names in scales for label in names}
+        if not labels <= seen:
+            seen |= labels
+            yield entry

@@ -1,0 +1,83 @@
+"""The paper's tables of phases and roles, projected from the answers to those two questions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from transect_site.tables.answers import PHASES, ROLES, AnswerSet
+from transect_site.tables.judged import Decided, PhaseTurn, PhaseTurnVote, SubagentVote, Vote
+from transect_site.tables.measured import Subagent
+from transect_site.tables.run_tables import Tables
+
+_DECIDED, _VOTE = set(Decided.model_fields), set(Vote.model_fields)
+
+
+def with_answers(tables: Tables, answer_sets: Iterable[AnswerSet]) -> Tables:
+    for answers in answer_sets:
+        rows = _phase_rows(answers) if answers.name == PHASES else _role_rows(answers, tables)
+        shared = Tables.model_construct(
+            label_definitions=answers.definitions, judge_calls=answers.calls
+        )
+        if answers.name == ROLES:
+            tables = tables.model_copy(update={"subagents": ()})
+        tables = Tables.joined([tables, rows, shared])
+    return tables
+
+
+def _phase_rows(answers: AnswerSet) -> Tables:
+    indexes = list(_phase_indexes([answer.label for answer in answers.items]))
+    turns = (
+        PhaseTurn(
+            turn=turn,
+            phase=answer.label,
+            phase_index=indexes[turn],
+            basis=answer.basis,
+            **answer.model_dump(include=_DECIDED),
+        )
+        for turn, answer in enumerate(answers.items)
+    )
+    votes = (
+        PhaseTurnVote(
+            turn=turn, phase=vote.label, basis=vote.basis, **vote.model_dump(include=_VOTE)
+        )
+        for turn, answer in enumerate(answers.items)
+        for vote in answer.votes
+    )
+    reviews = (
+        review.model_copy(update={"phase_index": indexes[review.turn_start or 0]})
+        for review in answers.reviews
+    )
+    return Tables(
+        phase_turns=tuple(turns), phase_turn_votes=tuple(votes), verifier_reviews=tuple(reviews)
+    )
+
+
+def _phase_indexes(labels: Sequence[str | None]) -> Iterator[int | None]:
+    """Number the stretches of one label. A turn with no label is in none."""
+    index = -1
+    for label, turns in groupby(labels):
+        if label is not None:
+            index += 1
+        yield from (None if label is None else index for _ in turns)
+
+
+def _role_rows(answers: AnswerSet, measured: Tables) -> Tables:
+    by_lane = {answer.lane: answer for answer in answers.items}
+    subagents: list[Subagent] = []
+    votes: list[SubagentVote] = []
+    for row in measured.subagents:
+        answer = by_lane.get(row.lane)
+        if answer is None or answer.status == "not_asked":
+            subagents.append(row.model_copy(update={"status": "no_task"}))
+            continue
+        role = answer.model_dump(include={*_DECIDED, "label", "status"})
+        subagents.append(row.model_copy(update=role))
+        place = row.model_dump(include={"lane", "agent_span_id"})
+        votes += (
+            SubagentVote(**vote.model_dump(include={*_VOTE, "label"}) | place)
+            for vote in answer.votes
+        )
+    return Tables(
+        subagents=tuple(subagents),
+        subagent_votes=tuple(votes),
+        verifier_reviews=tuple(answers.reviews),
+    )
