@@ -18,7 +18,7 @@ from mkdocs.structure.pages import Page
 
 from transect_site.cli import TOPICS
 from transect_site.cli.reporting import analyze, build, report
-from transect_site.pages.reference import markdown_table
+from transect_site.pages.table_reference import markdown_table
 from transect_site.problems import Code
 from transect_site.settings import JudgeSettings
 from transect_site.support.limits import Limit

@@ -48,7 +48,7 @@ def test_failed_sections_and_pages_say_so_and_are_tried_again(unbuilt, project, 
     with monkeypatch.context() as patch:
         for name in (
             "pages.run_page.phase_cards",
-            "pages.layer_sections.Section.grid",
+            "pages.layer_sections.LayerSection.grid",
             "pages.links.Links.scout",
             "pages.across.groupings",
             "pages.family_page.rubric_page",

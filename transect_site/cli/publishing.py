@@ -201,9 +201,9 @@ def figure(project: "Project", run: str, out: Path, replace: bool, **wanted: Any
     RUN is the run's name in its address, or enough of it to tell it from the others. OUT is an
     .svg, .png or .pdf file.
     """
-    from transect_site.pages.charts.figure import Wanted
+    from transect_site.pages.charts.figure import FigureOptions
     from transect_site.site.figures import export_figure
 
     _require_free(out, replace)
-    export_figure(project, run, out, Wanted(**wanted))
+    export_figure(project, run, out, FigureOptions(**wanted))
     click.echo(f"Wrote {out}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from string import Template
 
-from transect_site.pages.folder import Folder
+from transect_site.pages.folder import GeneratedFolder
 from transect_site.project import Project
 from transect_site.store.records import Entry
 from transect_site.support.names import MAIN, digest, phase_reference
@@ -37,4 +37,4 @@ def write_finding(project: Project, entries: list[Entry]) -> None:
         last=doubt + _TURNS_AROUND,
         excuse=turn_saying(bad, "suggests it is robust"),
     )
-    Folder(project.root / "content/demo").fill(digest(page), [("finding.md", page)])
+    GeneratedFolder(project.root / "content/demo").fill(digest(page), [("finding.md", page)])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from transect_site.pages.failures import Failures
 from transect_site.pages.family.page import failed_family_files, family_files
-from transect_site.pages.folder import LEDGER, File, Folder
+from transect_site.pages.folder import LEDGER, File, GeneratedFolder
 from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.palette import family_palette
 from transect_site.pages.run.page import RUN_INDEX, failed_run_files, run_files, run_index_files
@@ -92,7 +92,7 @@ def write_content(
     for folders in (f"*/runs/*/{RUN_INDEX}", "*/runs/*", "*"):
         for ledger in sorted(content.glob(f"{FAMILIES}/{folders}/{LEDGER}")):
             if ledger.parent not in wanted:
-                Folder(ledger.parent).clear()
+                GeneratedFolder(ledger.parent).clear()
     return problems
 
 
@@ -103,7 +103,7 @@ def write_run(door: Door, entry: Entry, content: Path, settings: SiteSettings) -
 
 
 def _stale(parts: Iterable[Part]) -> list[Part]:
-    return [part for part in parts if not Folder(part.folder).is_current(part.key)]
+    return [part for part in parts if not GeneratedFolder(part.folder).is_current(part.key)]
 
 
 def _fill_all(door: Door, provisional: bool, parts: Sequence[Part]) -> Iterator[list[Problem]]:
@@ -112,7 +112,7 @@ def _fill_all(door: Door, provisional: bool, parts: Sequence[Part]) -> Iterator[
 
 
 def _fill(door: Door, provisional: bool, part: Part) -> list[Problem]:
-    folder, failures = Folder(part.folder), Failures(part.place, door, part.entries)
+    folder, failures = GeneratedFolder(part.folder), Failures(part.place, door, part.entries)
 
     def files() -> Iterator[File]:
         yield from failures.files(_WHOLE, lambda: part.files(door, failures))
@@ -214,7 +214,7 @@ def _generator() -> str:
 
 
 def _write_chart_library(root: Path) -> list[Problem]:
-    if (folder := Folder(root)).is_current(_key()):
+    if (folder := GeneratedFolder(root)).is_current(_key()):
         return []
     from transect_site.pages.charts.templates import (  # Altair is slow to import.
         chart_templates,
@@ -238,7 +238,7 @@ def _write_overview(
     catalog: Catalog, root: Path, findings: Sequence[Citation], problems: Sequence[Problem]
 ) -> None:
     key = _key(catalog.model_dump(mode="json"), findings, list(map(str, problems)))
-    if not (folder := Folder(root)).is_current(key):
+    if not (folder := GeneratedFolder(root)).is_current(key):
         folder.fill(key, _overview_files(catalog, findings, problems))
 
 

@@ -16,7 +16,7 @@ File = tuple[str, str | bytes]
 """A path within the folder, and its content."""
 
 
-class Folder:
+class GeneratedFolder:
     """Never changes or removes a file that it did not write, or that was edited since.
 
     The ledger has a line for each file, appended before the file is written, and a last line

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from transect_site.pages.charts.figure import FORMATS, Wanted, figure
+from transect_site.pages.charts.figure import FORMATS, FigureOptions, figure
 from transect_site.pages.view import RunView
 from transect_site.project import Project
 from transect_site.site.build import site_settings
@@ -12,7 +12,7 @@ from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import listing
 
 
-def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None:
+def export_figure(project: Project, run: str, out: Path, options: FigureOptions) -> None:
     """`run` is a run's name, a part of only one, or the id of a sample with one run."""
     form = out.suffix.lower().removeprefix(".")
     if form not in FORMATS:
@@ -32,7 +32,7 @@ def export_figure(project: Project, run: str, out: Path, wanted: Wanted) -> None
         raise TransectError(Code.SAMPLE_UNKNOWN, f"run {run}", detail)
     view = RunView.read(found[0], door, settings)
     try:
-        drawn = figure(view, wanted, form, settings.sensitivity)
+        drawn = figure(view, options, form, settings.sensitivity)
     except TransectError as error:
         if error.problem.code is not Code.CHARTS_UNAVAILABLE:
             raise

@@ -25,9 +25,9 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import is_markdown_file, meta
 
 from transect_site.pages.content import FAMILIES, HOME_LISTING, RUNS_INDEX
-from transect_site.pages.reference import tables_reference
 from transect_site.pages.search.documents import page_documents
 from transect_site.pages.search.index import Document
+from transect_site.pages.table_reference import tables_reference
 from transect_site.pages.templating import render_inert, render_page
 from transect_site.project import Project
 from transect_site.settings import SiteSettings

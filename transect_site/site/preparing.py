@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from transect_site.pages.content import FAMILIES, write_content
-from transect_site.pages.findings.pages import Findings, Render
+from transect_site.pages.findings.pages import FindingPages, Render
 from transect_site.project import Project
 from transect_site.settings import SiteSettings
 from transect_site.site import redaction_places
@@ -23,7 +23,7 @@ from transect_site.support.progress import Progress, silent
 class Prepared:
     settings: SiteSettings
     door: Door
-    findings: Findings
+    findings: FindingPages
     content_problems: list[Problem]
 
     @property
@@ -89,7 +89,7 @@ def prepare_content(
         settings = settle(store, configured, arguments)
         door = Door(store, settings)
         pages = sorted(filter(is_page, _own_files(content)))
-        findings = Findings(door, settings, content, pages, render)
+        findings = FindingPages(door, settings, content, pages, render)
         cited, listed = findings.citations, findings.listed
         problems = (
             write_content(door, content, settings, cited, listed, progress)

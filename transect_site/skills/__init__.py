@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from transect_site.pages.folder import Folder
+from transect_site.pages.folder import GeneratedFolder
 from transect_site.support.problems import TransectError
 
 _GUIDES = Path(__file__).parent
@@ -14,7 +14,7 @@ def install(folder: Path) -> dict[Path, bool]:
     for guide in sorted(_GUIDES.glob("*/SKILL.md")):
         target = folder / guide.parent.name
         try:
-            Folder(target).fill("", [(guide.name, guide.read_bytes())])
+            GeneratedFolder(target).fill("", [(guide.name, guide.read_bytes())])
             written[target / guide.name] = True
         except TransectError:
             written[target / guide.name] = False

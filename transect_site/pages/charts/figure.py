@@ -35,7 +35,7 @@ Lines = dict[str, list[Json]]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class FigureOptions:
     chart: Literal["timeline", "spend"] = "timeline"
     turns: range | None = None
     """Of the orchestrator."""
@@ -48,13 +48,13 @@ def _unavailable(setting: str, detail: str) -> TransectError:
     return TransectError(Code.SETTING_INVALID, setting, detail)
 
 
-def figure(view: RunView, wanted: Wanted, form: str, marking: str) -> bytes:
+def figure(view: RunView, options: FigureOptions, form: str, marking: str) -> bytes:
     count = len(view.run.lane_turns[MAIN])
-    if wanted.turns is not None and not (wanted.turns and wanted.turns[-1] < count):
+    if options.turns is not None and not (options.turns and options.turns[-1] < count):
         raise _unavailable("turns", f"This run's turns are 0 to {count - 1}.")
-    parts, lines = (_timeline if wanted.chart == "timeline" else _spend)(view, wanted)
+    parts, lines = (_timeline if options.chart == "timeline" else _spend)(view, options)
     title = f"{view.entry.family_name}: {run_title(view.entry)}"
-    title += f", turns {wanted.turns[0]}–{wanted.turns[-1]}" if wanted.turns else ""
+    title += f", turns {options.turns[0]}–{options.turns[-1]}" if options.turns else ""
     info = view.tables.info
     notes = [marking, info.model, "Scripted: a mock model played out a script." * info.scripted]
     subtitle = [note for note in notes if note]
@@ -78,15 +78,17 @@ def _part(template: str, rows: list[Json], **size: float) -> Json:
     return {**part, "data": {"values": rows}, "width": _WIDTH, **size}
 
 
-def _timeline(view: RunView, wanted: Wanted) -> tuple[Json, Lines]:
+def _timeline(view: RunView, options: FigureOptions) -> tuple[Json, Lines]:
     data = timeline_data(view)
     if data is None:
         raise _unavailable("run", "It has no turns to plot.")
     axes = {axis.id: axis for axis in axes_of(view.run)}
-    if wanted.axis not in axes:
+    if options.axis not in axes:
         raise _unavailable("axis", f"This run has only {', '.join(axes)}.")
-    axis = axes[wanted.axis]
-    window = axis.stretch(MAIN, wanted.turns[0], wanted.turns[-1]) if wanted.turns else axis.domain
+    axis = axes[options.axis]
+    window = (
+        axis.stretch(MAIN, options.turns[0], options.turns[-1]) if options.turns else axis.domain
+    )
     lanes = []
     lines: Lines = defaultdict(list)
     for track in data["tracks"]:
@@ -95,9 +97,11 @@ def _timeline(view: RunView, wanted: Wanted) -> tuple[Json, Lines]:
         shown = [i for i, place in enumerate(places) if _in_view(*place, *window)]
         if not shown:
             continue
-        rows = [_row(track, columns, i, window, wanted.measure) for i in shown]
+        rows = [_row(track, columns, i, window, options.measure) for i in shown]
         lane = _part(track["kind"], rows, height=columns["height"])
-        measure = [wanted.measure.replace("_", " ")] * (wanted.measure in columns.get("values", ()))
+        measure = [options.measure.replace("_", " ")] * (
+            options.measure in columns.get("values", ())
+        )
         lane["encoding"]["y"]["axis"]["title"] = [track["title"], *measure]
         lanes.append(lane)
         if track["legend"]:
@@ -153,13 +157,13 @@ def _look(key: Json) -> Json:
     return {"colour": key["colour"], "fill": fill, "shape": key["shape"].replace("cross", _CROSS)}
 
 
-def _spend(view: RunView, wanted: Wanted) -> tuple[Json, Lines]:
-    found = {b.id.removeprefix("tag-"): b for b in spend.breakdowns(view, wanted.turns)}
-    by = wanted.by or next(iter(found))
+def _spend(view: RunView, options: FigureOptions) -> tuple[Json, Lines]:
+    found = {b.id.removeprefix("tag-"): b for b in spend.breakdowns(view, options.turns)}
+    by = options.by or next(iter(found))
     if by not in found:
         raise _unavailable("by", f"This run has only {', '.join(found)}.")
     data = spend.chart_data(found[by].charted, shares(view.run))
-    bars = [(row["name"], row["values"][wanted.measure]) for row in data["rows"]]
+    bars = [(row["name"], row["values"][options.measure]) for row in data["rows"]]
     bars = [(name, [n or 0 for n in values]) for name, values in bars if values != [None, None]]
     if not bars:
         raise _unavailable("run", "Its log records no token counts.")
@@ -176,7 +180,7 @@ def _spend(view: RunView, wanted: Wanted) -> tuple[Json, Lines]:
     ]
     chart = _part("spend", rows, height=20 * len(bars), width=_WIDTH / 2)
     chart["layer"][0]["encoding"]["x"]["axis"]["title"] = (
-        f"{wanted.measure.replace('_', ' ').capitalize()} (tokens), by {found[by].name}"
+        f"{options.measure.replace('_', ' ').capitalize()} (tokens), by {found[by].name}"
     )
     return {"vconcat": [chart]}, {"": data["keys"]}
 

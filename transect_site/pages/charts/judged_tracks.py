@@ -5,21 +5,21 @@ from itertools import groupby
 
 from transect_site.pages.audit.judgements import Judgements
 from transect_site.pages.charts.axes import Axis, Extent
-from transect_site.pages.charts.tracks import Key, Mark, Track
+from transect_site.pages.charts.tracks import LegendKey, Mark, Track
 from transect_site.pages.numbers import percent
 from transect_site.pages.palette import Labels, ink_on
 from transect_site.support.names import MAIN, turn_target
 from transect_site.support.text import clip
 
-UNLABELLED = Key("No label", "var(--ts-muted)", hollow=True)
+UNLABELLED = LegendKey("No label", "var(--ts-muted)", hollow=True)
 
-_DISAGREEMENT = Key("Disagreement", "var(--ts-ink)")
+_DISAGREEMENT = LegendKey("Disagreement", "var(--ts-ink)")
 _NOT_JUDGED_ITSELF = 0.45
 
 
-def key_of(labels: Labels, label: str) -> Key:
+def key_of(labels: Labels, label: str) -> LegendKey:
     colour = labels.colour(label)
-    return Key(label, colour, ink=ink_on(colour), href=labels.href(label))
+    return LegendKey(label, colour, ink=ink_on(colour), href=labels.href(label))
 
 
 def judged_tracks(judged: Judgements, labels: Labels) -> list[Track]:

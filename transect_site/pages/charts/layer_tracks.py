@@ -7,7 +7,7 @@ from itertools import groupby
 
 from transect_site.pages.charts.axes import Axis, Extent
 from transect_site.pages.charts.judged_tracks import UNLABELLED, key_of, strip_mark
-from transect_site.pages.charts.tracks import Bar, Key, Mark, Track, pack
+from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, pack
 from transect_site.pages.palette import Labels
 from transect_site.support.names import turn_name, turn_target
 from transect_site.support.text import clip
@@ -27,12 +27,12 @@ def layer_tracks(results: Sequence[LayerResult], palette: Mapping[str, Labels]) 
     ]
     for name, block in sorted(blocks, key=lambda pair: pair[1].kind not in ("band", "strip")):
         if block.kind in ("values", "total"):
-            keys = [Key(block.title, _COLOUR)]
+            keys = [LegendKey(block.title, _COLOUR)]
             yield Track(name, block.kind, block.title, partial(_bars, block), keys, legend=False)
         elif block.kind == "strip":
             yield Track(name, "strip", block.title, partial(_strip, block), legend=False)
         else:
-            lane = _Labelled(block, palette.get(block.scale))
+            lane = _LabelledLane(block, palette.get(block.scale))
             rows = {"band": lane.band, "spans": lane.spans, "marks": lane.marks}[block.kind]
             kind = "points" if block.kind == "marks" else block.kind
             yield Track(name, kind, block.title, rows, lane.legend)
@@ -89,23 +89,23 @@ def _strip(block: LaneBlock, axis: Axis) -> list[Mark]:
     ]
 
 
-class _Labelled:
+class _LabelledLane:
     def __init__(self, block: LaneBlock, labels: Labels | None) -> None:
         self._block, self._labels = block, labels
 
     @property
-    def legend(self) -> list[Key]:
+    def legend(self) -> list[LegendKey]:
         used = {point.label for point in self._block.points}
         return [self._key(x) for x in (self._labels.colours if self._labels else ()) if x in used]
 
-    def _key(self, label: str | None) -> Key:
+    def _key(self, label: str | None) -> LegendKey:
         block = self._block
         if label is not None and self._labels:
             key = key_of(self._labels, label)
         elif block.kind == "band" or any(point.label for point in block.points):
             key = UNLABELLED
         else:
-            key = Key(block.title, _COLOUR)
+            key = LegendKey(block.title, _COLOUR)
         return replace(key, shape="circle") if block.kind == "marks" else key
 
     def _said(self, point: Point, where: str) -> str:

@@ -8,7 +8,7 @@ from transect_site.measures.tokens import total
 from transect_site.pages.charts.axes import Axis, OrchestratorTurns, axes_of
 from transect_site.pages.charts.judged_tracks import UNLABELLED, judged_tracks, key_of
 from transect_site.pages.charts.layer_tracks import layer_tracks
-from transect_site.pages.charts.tracks import Bar, Key, Mark, Track, pack
+from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, pack
 from transect_site.pages.numbers import compact
 from transect_site.pages.palette import Labels
 from transect_site.pages.view import RunView
@@ -18,24 +18,24 @@ from transect_site.support.text import as_text, clip, count
 from transect_site.tables.measured import MEASURES, ModelCall, Subagent
 from transect_site.tables.run_tables import Tables
 
-OWN = Key("Orchestrator", "var(--ts-own)")
-DELEGATED = Key("Delegated", "var(--ts-delegated)")
+OWN = LegendKey("Orchestrator", "var(--ts-own)")
+DELEGATED = LegendKey("Delegated", "var(--ts-delegated)")
 
-_CONTEXT = Key("Context", "var(--ts-context)")
-_SUBAGENT = Key("Sub-agent", "var(--ts-delegated)")
-_UNRECORDED = Key("Sub-agent with no recorded turn", "var(--ts-delegated)", hollow=True)
-_PERSON = Key("Intervention", "var(--ts-person)", "triangle-down")
-_COMPACTION = Key("Compaction", "var(--ts-compaction)", "diamond")
-_INFERRED = Key("Inferred compaction", "var(--ts-compaction)", "diamond", hollow=True)
-_FAILURE = Key("Failed tool call", "var(--ts-failure)", "cross")
+_CONTEXT = LegendKey("Context", "var(--ts-context)")
+_SUBAGENT = LegendKey("Sub-agent", "var(--ts-delegated)")
+_UNRECORDED = LegendKey("Sub-agent with no recorded turn", "var(--ts-delegated)", hollow=True)
+_PERSON = LegendKey("Intervention", "var(--ts-person)", "triangle-down")
+_COMPACTION = LegendKey("Compaction", "var(--ts-compaction)", "diamond")
+_INFERRED = LegendKey("Inferred compaction", "var(--ts-compaction)", "diamond", hollow=True)
+_FAILURE = LegendKey("Failed tool call", "var(--ts-failure)", "cross")
 
 _LABEL_LENGTH = 140
 
 
-def shares(run: Run) -> tuple[Key, Key]:
+def shares(run: Run) -> tuple[LegendKey, LegendKey]:
     """The two series of a token chart. Among peers nobody delegates."""
     if run.peers:
-        return Key(run.lanes[0].name, OWN.colour), Key("Other agents", DELEGATED.colour)
+        return LegendKey(run.lanes[0].name, OWN.colour), LegendKey("Other agents", DELEGATED.colour)
     return OWN, DELEGATED
 
 
@@ -43,7 +43,7 @@ def timeline_data(view: RunView) -> dict[str, Any] | None:
     run, judged, palette = view.run, view.judged, view.labels("../../")
     if not run.turns:
         return None
-    axes, rows = axes_of(run), _Rows(run, view.tables, palette["subagents"])
+    axes, rows = axes_of(run), _TrackRows(run, view.tables, palette["subagents"])
     own, others = shares(run)
     tracks = [
         *(judged_tracks(judged, palette["phases"]) if judged else ()),
@@ -83,7 +83,7 @@ def _target(item: Placed) -> str:
     return turn_target(item.lane, item.lane_turn)
 
 
-def _point(x: float, key: Key, item: Placed, text: str) -> Mark:
+def _point(x: float, key: LegendKey, item: Placed, text: str) -> Mark:
     label = f"{text} ({turn_name(item.lane, item.lane_turn)})"
     return Mark((x, x), key, label, _target(item))
 
@@ -104,7 +104,7 @@ def _fall(before: int | None, after: int | None) -> str:
     return f" {' '.join(ends)} tokens" if ends else ""
 
 
-class _Rows:
+class _TrackRows:
     def __init__(self, run: Run, tables: Tables, roles: Labels) -> None:
         self.run, self.tables, self.roles = run, tables, roles
         self.measured = [row for row in tables.token_timeline if row.kind == "agent"]
@@ -162,7 +162,7 @@ class _Rows:
             marks.append(Mark(extent, self._role(sub), label, opens, row))
         return marks
 
-    def _role(self, sub: Subagent) -> Key:
+    def _role(self, sub: Subagent) -> LegendKey:
         if sub.status:
             return key_of(self.roles, sub.label) if sub.label else UNLABELLED
         return _SUBAGENT if sub.turns else _UNRECORDED

@@ -13,7 +13,7 @@ _PIXELS_HIGH = {"bars": 56, "values": 40, "total": 32, "points": 14, "band": 24,
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendKey:
     """An entry of the legend. Its colour is any that CSS understands."""
 
     name: str
@@ -31,7 +31,7 @@ class Mark:
     """A point or a span."""
 
     extent: Extent
-    key: Key
+    key: LegendKey
     label: str
     target: str
     row: int = 0
@@ -52,7 +52,7 @@ class Track:
     kind: Kind
     title: str
     rows: Callable[[Axis], Sequence[Mark] | Sequence[Bar]]
-    keys: Sequence[Key] = field(default_factory=list)
+    keys: Sequence[LegendKey] = field(default_factory=list)
     """Any more that its marks use are added."""
     legend: bool = True
     """False where the track's name says all that a legend would."""
@@ -76,7 +76,7 @@ class Track:
         }
 
 
-def _columns(kind: Kind, unsorted: Sequence[Any], keys: Mapping[Key, int]) -> dict[str, Any]:
+def _columns(kind: Kind, unsorted: Sequence[Any], keys: Mapping[LegendKey, int]) -> dict[str, Any]:
     rows = sorted(unsorted, key=lambda row: row.extent)
     columns: dict[str, Any] = {
         "x0": [row.extent[0] for row in rows],

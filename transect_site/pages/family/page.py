@@ -23,7 +23,7 @@ from transect_site.pages.family.provenance import provenance_page, spec_file
 from transect_site.pages.family.rubric import rubric_page, spec_text
 from transect_site.pages.folder import File
 from transect_site.pages.links import run_title
-from transect_site.pages.reference import row_meaning
+from transect_site.pages.table_reference import row_meaning
 from transect_site.pages.templating import chart_scripts, own_scripts, render_page, script
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door

@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from markupsafe import Markup
 
 from transect_site.pages.failures import Failures
-from transect_site.pages.findings.places import Place, UnresolvedError, resolve
 from transect_site.pages.findings.syntax import (
     Embed,
     Link,
@@ -17,6 +16,7 @@ from transect_site.pages.findings.syntax import (
     references,
     replaced,
 )
+from transect_site.pages.findings.targets import ReferenceTarget, UnresolvedError, resolve
 from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.run.cards import phase_cards
 from transect_site.pages.templating import inert, render_inert
@@ -32,7 +32,7 @@ Render = Callable[[str], tuple[str, str]]
 """From a page's Markdown to its title, if it has one, and its HTML."""
 
 
-class Findings:
+class FindingPages:
     """The pages that refer to runs. Making one fails if any reference does not resolve."""
 
     def __init__(
@@ -67,7 +67,7 @@ class Findings:
         written = reference.target.partition("/")[0]
         return self._door.aliases.runs.get(written, written)
 
-    def _resolve(self, reference: Reference) -> Place | None:
+    def _resolve(self, reference: Reference) -> ReferenceTarget | None:
         """None if its run cannot be read."""
         slug = self._slug(reference)
         if slug in self._door.catalog.runs and not self._failures.attempt(
@@ -144,7 +144,7 @@ class Findings:
             problem=self._failures.problems[part] if isinstance(reference, Embed) else None,
         ).strip()
 
-    def _shown(self, reference: Reference, place: Place, to_root: str) -> str:
+    def _shown(self, reference: Reference, place: ReferenceTarget, to_root: str) -> str:
         view = place.view
         base = f"{to_root}{view.entry.folder}/"
         if isinstance(reference, Link):

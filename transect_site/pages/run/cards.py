@@ -17,7 +17,7 @@ _FEW_TURNS = 3
 
 
 @dataclass(frozen=True)
-class Happening:
+class EventCount:
     """Events of one kind inside a phase, with the first one's turn."""
 
     kind: str
@@ -26,22 +26,22 @@ class Happening:
 
 
 @dataclass(frozen=True)
-class Tag:
+class CardTag:
     group: TagGroup
     label: str
     turns: list[int]
 
 
 @dataclass(frozen=True)
-class Card:
+class PhaseCard:
     phase: Phase | None
     """None for turns with no label."""
     turns: range
     groups: list[tuple[TurnGroup | None, list[tuple[Call, Why]]]]
-    events: list[Happening]
+    events: list[EventCount]
     warnings: list[str]
     changes: list[Review]
-    tags: list[Tag]
+    tags: list[CardTag]
 
     @property
     def short(self) -> bool:
@@ -53,7 +53,7 @@ class Card:
         return None if stated is None else confidence_band(stated)
 
 
-def phase_cards(run: Run, judged: Judgements, tags: Sequence[TagGroup]) -> list[Card]:
+def phase_cards(run: Run, judged: Judgements, tags: Sequence[TagGroup]) -> list[PhaseCard]:
     tagged = [(group, group.by_turn()) for group in tags]
     tables, events = judged.tables, _events(run, judged)
     groups: dict[int, list[TurnGroup]] = defaultdict(list)
@@ -73,7 +73,7 @@ def phase_cards(run: Run, judged: Judgements, tags: Sequence[TagGroup]) -> list[
         else:
             parts = [(g, pairs[g.turn_start : g.turn_end + 1]) for g in groups[index]]
         cards.append(
-            Card(
+            PhaseCard(
                 phase=None if index is None else tables.phases[index],
                 turns=turns,
                 groups=parts,
@@ -86,12 +86,14 @@ def phase_cards(run: Run, judged: Judgements, tags: Sequence[TagGroup]) -> list[
     return cards
 
 
-def _tags(group: TagGroup, by_turn: dict[int, list[str]], turns: range) -> list[Tag]:
+def _tags(group: TagGroup, by_turn: dict[int, list[str]], turns: range) -> list[CardTag]:
     found = defaultdict(list)
     for turn in turns:
         for label in by_turn.get(turn, ()):
             found[label].append(turn)
-    return sorted((Tag(group, *pair) for pair in found.items()), key=lambda tag: -len(tag.turns))
+    return sorted(
+        (CardTag(group, *pair) for pair in found.items()), key=lambda tag: -len(tag.turns)
+    )
 
 
 def _events(run: Run, judged: Judgements) -> dict[int | None, list[str]]:
@@ -113,10 +115,10 @@ def _events(run: Run, judged: Judgements) -> dict[int | None, list[str]]:
     return by_turn
 
 
-def _gathered(events: Sequence[tuple[str, int]]) -> list[Happening]:
+def _gathered(events: Sequence[tuple[str, int]]) -> list[EventCount]:
     first = dict(reversed(events))
     kinds = Counter(kind for kind, _ in events)
-    return [Happening(kind, count(number, kind), first[kind]) for kind, number in kinds.items()]
+    return [EventCount(kind, count(number, kind), first[kind]) for kind, number in kinds.items()]
 
 
 def _warnings(turns: Sequence[Why]) -> list[str]:

@@ -28,14 +28,14 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class DisplayTable:
     columns: list[tuple[str, str]]
     """Each one's heading, and whether it is a `number`, a `turn`, `long` text or `text`."""
     rows: list[tuple[Cell, ...]]
 
 
 @dataclass(frozen=True)
-class Section:
+class LayerSection:
     result: LayerResult
     links: Links
 
@@ -60,9 +60,9 @@ class Section:
         blocks = (pair for group in self.groups for pair in group)
         return {name: block.spec for name, block in blocks if isinstance(block, ChartBlock)}
 
-    def grid(self, columns: Sequence[Column]) -> Grid:
+    def grid(self, columns: Sequence[Column]) -> DisplayTable:
         cells = [list(self._cells(column)) for column in columns]
-        return Grid(
+        return DisplayTable(
             [(c.heading or in_words(c.name), _form(c)) for c in columns],
             list(zip(*cells, strict=True)),
         )

@@ -12,7 +12,7 @@ from transect_site.pages.folder import File
 from transect_site.pages.links import Citations, run_title
 from transect_site.pages.run import spend
 from transect_site.pages.run.cards import phase_cards
-from transect_site.pages.run.layer_sections import Section
+from transect_site.pages.run.layer_sections import LayerSection
 from transect_site.pages.search.documents import run_documents
 from transect_site.pages.search.index import collection_files
 from transect_site.pages.templating import chart_scripts, render_page, script
@@ -99,7 +99,7 @@ def _index_files(
         "phases",
         lambda: phase_cards(run, judged, view.tags) if judged and tables.phase_turns else [],
     )
-    layers = {r.name: Section(r, view.links) for r in view.layers if r.blocks or r.error}
+    layers = {r.name: LayerSection(r, view.links) for r in view.layers if r.blocks or r.error}
     components = {name: spec for layer in layers.values() for name, spec in layer.charts.items()}
     anchors = {
         section: f"layer-{section}" if section in layers else section

@@ -8,7 +8,7 @@ from typing import Any
 
 from transect_site.measures.tokens import totals
 from transect_site.pages.audit.judgements import Judgements
-from transect_site.pages.charts.tracks import Key
+from transect_site.pages.charts.tracks import LegendKey
 from transect_site.pages.links import Links
 from transect_site.pages.numbers import ratio
 from transect_site.pages.view import RunView
@@ -24,7 +24,7 @@ _NO_LABEL = "(no label)"
 
 
 @dataclass(frozen=True)
-class Spend:
+class SpendRow:
     """A bar of a chart, and a row of the table beside it."""
 
     name: str
@@ -61,8 +61,8 @@ class Breakdown:
     id: str
     name: str
     """What the tokens are divided by."""
-    rows: list[Spend]
-    charted: list[Spend]
+    rows: list[SpendRow]
+    charted: list[SpendRow]
     scale: str = ""
     """Where its labels' colours are."""
     splits: bool = False
@@ -77,8 +77,8 @@ def breakdowns(view: RunView, turns: range | None = None) -> list[Breakdown]:
     ]
     subs = [sub for sub in tables.subagents if not turns or sub.spawn_turn in turns]
     lanes = [
-        Spend(MAIN, links.lane(MAIN), own, (), tables.info),
-        *(Spend(sub.lane, links.lane(sub.lane), (), [sub], tables.info) for sub in subs),
+        SpendRow(MAIN, links.lane(MAIN), own, (), tables.info),
+        *(SpendRow(sub.lane, links.lane(sub.lane), (), [sub], tables.info) for sub in subs),
     ]
     found = []
     if judged and tables.phases:
@@ -114,14 +114,14 @@ def _by_turn(
 
 def _by_phase(
     own: Sequence[ModelCall], subs: Sequence[Subagent], judged: Judgements
-) -> list[Spend]:
+) -> list[SpendRow]:
     tables = judged.tables
     groups = _by_turn(own, subs, {turn.turn: turn.phase for turn in tables.phase_turns})
     first: dict[str | None, str] = {
         p.phase: f"#phase-{p.phase_index}" for p in reversed(tables.phases)
     }
     return [
-        Spend(x or _NO_LABEL, first.get(x, "#phases"), *groups[x], tables.info, x)
+        SpendRow(x or _NO_LABEL, first.get(x, "#phases"), *groups[x], tables.info, x)
         for x in [*judged.definitions["phases"], None]
         if x in groups
     ]
@@ -133,12 +133,12 @@ def _by_tag(
     group: TagGroup,
     links: Links,
     whole: Measures,
-) -> list[Spend]:
+) -> list[SpendRow]:
     """A turn with several tags is in a row of its own, so that no token is counted twice."""
     labels = {turn: SEVERAL.join(tags) for turn, tags in group.by_turn().items()}
     single = {point.label for point in group.points}
     return [
-        Spend(
+        SpendRow(
             x or _NO_LABEL,
             links.turn(MAIN, turns[0].turn) if turns else "#subagents",
             turns,
@@ -150,24 +150,24 @@ def _by_tag(
     ]
 
 
-def _by_role(subs: Sequence[Subagent], judged: Judgements) -> list[Spend]:
+def _by_role(subs: Sequence[Subagent], judged: Judgements) -> list[SpendRow]:
     groups = defaultdict(list)
     for sub in subs:
         groups[sub.label].append(sub)
     return [
-        Spend(label or _NO_LABEL, "#subagents", (), groups[label], judged.tables.info, label)
+        SpendRow(label or _NO_LABEL, "#subagents", (), groups[label], judged.tables.info, label)
         for label in [*judged.definitions["subagents"], None]
         if groups[label]
     ]
 
 
-def _by_name(subs: Sequence[Subagent], whole: Measures) -> list[Spend]:
+def _by_name(subs: Sequence[Subagent], whole: Measures) -> list[SpendRow]:
     """Put the lanes of one kind of agent together, where there are too many to chart."""
     groups = defaultdict(list)
     for sub in subs:
         groups[sub.name].append(sub)
     return [
-        Spend(f"{name} ({count(len(alike), 'lane')})", "#subagents", (), alike, whole)
+        SpendRow(f"{name} ({count(len(alike), 'lane')})", "#subagents", (), alike, whole)
         for name, alike in groups.items()
     ]
 
@@ -181,7 +181,7 @@ def outside_turns(tables: Tables) -> list[tuple[str, int, Measures]]:
     return [(kind, len(calls), totals(calls)) for kind, calls in sorted(groups.items())]
 
 
-def chart_data(rows: Sequence[Spend], keys: Sequence[Key]) -> dict[str, Any]:
+def chart_data(rows: Sequence[SpendRow], keys: Sequence[LegendKey]) -> dict[str, Any]:
     return {
         "keys": [asdict(key) for key in keys],
         "rows": [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html.parser import HTMLParser
 
-from transect_site.pages.search.index import Document, Kind, Piece
+from transect_site.pages.search.index import Document, Kind, Passage
 from transect_site.run import (
     Call,
     Compaction,
@@ -26,7 +26,7 @@ def run_documents(run: Run, tables: Tables) -> Iterator[Document]:
         yield Document(
             href=f"index.html#phase-{phase.phase_index}",
             title=f"phase {phase.phase_index}",
-            pieces=[Piece("phase", "\n".join(words))],
+            passages=[Passage("phase", "\n".join(words))],
             lane=MAIN,
             phase=phase.phase,
             target=turn_target(MAIN, phase.turn_start),
@@ -38,39 +38,39 @@ def run_documents(run: Run, tables: Tables) -> Iterator[Document]:
         yield Document(
             href=turn_address(lane, number, len(run.lane_turns[lane])),
             title=turn_name(lane, number),
-            pieces=[piece for item in items for piece in _pieces(item)],
+            passages=[passage for item in items for passage in _passages(item)],
             lane=lane,
             phase="" if turn is None else labels.get(turn, ""),
             target=turn_target(lane, number),
         )
 
 
-def _pieces(item: Placed) -> Iterator[Piece]:
+def _passages(item: Placed) -> Iterator[Passage]:
     match item:
         case Call():
-            yield Piece("reasoning", item.reasoning)
-            yield Piece("text", item.text)
-            yield Piece("message", "\n".join(filter(None, (item.prompt, item.error))))
+            yield Passage("reasoning", item.reasoning)
+            yield Passage("text", item.text)
+            yield Passage("message", "\n".join(filter(None, (item.prompt, item.error))))
             for tool in item.tools:
-                yield from _tool_pieces(tool)
+                yield from _tool_passages(tool)
         case LooseTool():
-            yield from _tool_pieces(item.tool)
+            yield from _tool_passages(item.tool)
         case Message():
-            yield Piece("message", item.text)
+            yield Passage("message", item.text)
         case Intervention():
-            yield Piece("message", item.content)
+            yield Passage("message", item.content)
         case Compaction():
-            yield Piece("message", item.summary or "")
+            yield Passage("message", item.summary or "")
 
 
-def _tool_pieces(tool: ToolUse) -> Iterator[Piece]:
-    yield Piece(
+def _tool_passages(tool: ToolUse) -> Iterator[Passage]:
+    yield Passage(
         "arguments", "\n".join([tool.name, *map(as_text, tool.arguments.values())]), tool.name
     )
-    yield Piece("result", "\n".join(filter(None, (tool.error, tool.result))), tool.name)
+    yield Passage("result", "\n".join(filter(None, (tool.error, tool.result))), tool.name)
 
 
-class _Sections(HTMLParser):
+class _SectionParser(HTMLParser):
     """Splits a page at each heading that can be linked to."""
 
     _INLINE = frozenset({"a", "b", "code", "em", "i", "span", "strong"})
@@ -98,10 +98,10 @@ class _Sections(HTMLParser):
 
 
 def page_documents(url: str, title: str, html: str, kind: Kind, family: str) -> Iterator[Document]:
-    parser = _Sections()
+    parser = _SectionParser()
     parser.feed(html)
     for anchor, heading, text in parser.sections:
         name = " › ".join(filter(None, (title, " ".join("".join(heading).split()))))
         yield Document(
-            url + anchor, name, [Piece(kind, " ".join("".join(text).split()))], family=family
+            url + anchor, name, [Passage(kind, " ".join("".join(text).split()))], family=family
         )

@@ -19,7 +19,7 @@ _TEXT_SHARD_CHARACTERS = 250_000
 _OPENING, _CLOSING = 'Transect.searchData("', '");\n'
 
 
-class Piece(NamedTuple):
+class Passage(NamedTuple):
     kind: Kind
     text: str
     tool: str = ""
@@ -31,7 +31,7 @@ class Document:
 
     href: str
     title: str
-    pieces: Sequence[Piece]
+    passages: Sequence[Passage]
     lane: str = ""
     phase: str = ""
     family: str = ""
@@ -64,19 +64,19 @@ def collection_files(documents: Iterable[Document]) -> Iterator[tuple[str, str]]
     shard: list[object] = []
     size = 0
     for number, document in enumerate(documents):
-        pieces = [piece for piece in document.pieces if piece.text]
-        text = "\n".join(piece.text for piece in pieces)
+        passages = [passage for passage in document.passages if passage.text]
+        text = "\n".join(passage.text for passage in passages)
         postings.add(terms(text))
         for name in ("lane", "phase", "family"):
             facets[name].append(getattr(document, name))
-        facets["kind"].append(sorted({piece.kind for piece in pieces}))
-        facets["tool"].append(sorted({piece.tool for piece in pieces} - {""}))
+        facets["kind"].append(sorted({passage.kind for passage in passages}))
+        facets["tool"].append(sorted({passage.tool for passage in passages} - {""}))
         if shard and size + len(text) > _TEXT_SHARD_CHARACTERS:
             yield f"text-{len(starts) - 1}.js", _packed(shard)
             shard, size = [], 0
         if not shard:
             starts.append(number)
-        shard.append([document.href, document.title, document.target, document.phase, pieces])
+        shard.append([document.href, document.title, document.target, document.phase, passages])
         size += len(text)
     if shard:
         yield f"text-{len(starts) - 1}.js", _packed(shard)

@@ -9,21 +9,21 @@ from transect_site.support.text import as_text, count
 
 
 @dataclass(frozen=True)
-class Limits:
+class TextLimits:
     words: int | None
     arguments: int
     results: int
     notice: str
 
 
-LIMITS: dict[Transcripts, Limits] = {
-    "compact": Limits(
+LIMITS: dict[Transcripts, TextLimits] = {
+    "compact": TextLimits(
         None,
         1_000,
         400,
         "tool arguments are cut at 1,000 characters and results at 400, and images are left out",
     ),
-    "excerpts": Limits(
+    "excerpts": TextLimits(
         300,
         100,
         0,

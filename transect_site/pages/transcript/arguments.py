@@ -20,13 +20,13 @@ class Argument:
 
 
 @dataclass(frozen=True, slots=True)
-class Readable:
+class ReadableCall:
     arguments: list[Argument]
     diff: list[tuple[Element, str]]
     """Each line of an edit, with the HTML element that shows it."""
 
 
-def readable(tool: ToolUse) -> Readable:
+def readable(tool: ToolUse) -> ReadableCall:
     rest, diff = dict(tool.arguments), []
     for old_name, new_name in _EDITS:
         old, new = rest.get(old_name), rest.get(new_name)
@@ -35,7 +35,7 @@ def readable(tool: ToolUse) -> Readable:
             diff += [(element, line) for element, lines in changes for line in lines]
             del rest[old_name], rest[new_name]
     texts = {name: as_text(value) for name, value in rest.items()}
-    return Readable([_argument(name, t, t == tool.command) for name, t in texts.items()], diff)
+    return ReadableCall([_argument(name, t, t == tool.command) for name, t in texts.items()], diff)
 
 
 def _argument(name: str, text: str, is_command: bool) -> Argument:

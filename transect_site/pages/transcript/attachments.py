@@ -13,7 +13,7 @@ LONGEST_TEXT = 30_000
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class ClippedText:
     text: str
     left: int = 0
     """The number of characters that were cut."""
@@ -28,10 +28,10 @@ class Attachments:
         self._files: dict[str, bytes] = {}
         self._exchanges: dict[str, str] = {}
 
-    def text(self, text: str) -> Shown:
+    def text(self, text: str) -> ClippedText:
         if len(text) <= LONGEST_TEXT:
-            return Shown(text)
-        return Shown(text[:LONGEST_TEXT], len(text) - LONGEST_TEXT, self._text_file(text))
+            return ClippedText(text)
+        return ClippedText(text[:LONGEST_TEXT], len(text) - LONGEST_TEXT, self._text_file(text))
 
     def image(self, image: Image) -> str | None:
         """The image's address, or None if its data is damaged."""

@@ -19,7 +19,7 @@ from transect_site.tables.run_tables import Tables
 
 
 @dataclass(frozen=True)
-class Page:
+class TranscriptPage:
     path: str
     turns: range
 
@@ -48,14 +48,14 @@ def transcript_pages(
             yield from files.drain()
 
 
-def _html(page: Page, context: dict[str, Any], failures: Failures) -> str:
+def _html(page: TranscriptPage, context: dict[str, Any], failures: Failures) -> str:
     html = failures.attempt(page.path, lambda: render_html("transcript/page.html", **context))
     problem = failures.problems.get(page.path)
     return html or render_html("transcript/failed.html", problem=problem, **context)
 
 
-def _pages(lane: Lane, turns: int) -> list[Page]:
+def _pages(lane: Lane, turns: int) -> list[TranscriptPage]:
     return [
-        Page(turn_page(lane.id, first), range(first, min(first + TURNS_PER_PAGE, turns)))
+        TranscriptPage(turn_page(lane.id, first), range(first, min(first + TURNS_PER_PAGE, turns)))
         for first in range(0, max(turns, 1), TURNS_PER_PAGE)
     ]

@@ -19,7 +19,7 @@ class UnresolvedError(Exception):
 
 
 @dataclass(frozen=True)
-class Place:
+class ReferenceTarget:
     kind: Literal["run", "turn", "phase", "timeline"]
     view: RunView
     href: str
@@ -37,7 +37,7 @@ class Place:
         return f"phase-{self.number}" if self.kind == "phase" else ""
 
 
-def resolve(target: str, catalog: Catalog, view_of: Callable[[Entry], RunView]) -> Place:
+def resolve(target: str, catalog: Catalog, view_of: Callable[[Entry], RunView]) -> ReferenceTarget:
     slug, _, rest = target.partition("/")
     if slug not in catalog.runs:
         nearest = difflib.get_close_matches(slug, catalog.runs, n=1, cutoff=0.5)
@@ -47,12 +47,12 @@ def resolve(target: str, catalog: Catalog, view_of: Callable[[Entry], RunView]) 
     view = view_of(catalog.runs[slug])
     title = run_title(view.entry)
     if not rest:
-        return Place("run", view, "index.html", title)
+        return ReferenceTarget("run", view, "index.html", title)
     if match := re.fullmatch(r"turn/(?:([\w-]+)/)?([0-9]+)", rest):
         lane, number = match[1] or MAIN, int(match[2])
         _require_turn(view, lane, number)
         name = f"{title}, {turn_name(lane, number)}"
-        return Place("turn", view, view.links.turn(lane, number), name, lane, number)
+        return ReferenceTarget("turn", view, view.links.turn(lane, number), name, lane, number)
     if match := re.fullmatch(r"phase/([0-9]+)(/.*)?", rest):
         return _phase(view, int(match[1]), rest, title)
     if match := re.fullmatch(r"timeline(?:/([0-9]+)-([0-9]+))?", rest):
@@ -67,7 +67,7 @@ def _require_turn(view: RunView, lane: str, number: int) -> None:
         raise UnresolvedError(f"The lane {lane} has {turns} turns, counted from 0.")
 
 
-def _phase(view: RunView, number: int, written: str, title: str) -> Place:
+def _phase(view: RunView, number: int, written: str, title: str) -> ReferenceTarget:
     phases = view.tables.phases
     if number >= len(phases):
         raise UnresolvedError(f"The run has {len(phases)} phases, counted from 0.")
@@ -80,17 +80,17 @@ def _phase(view: RunView, number: int, written: str, title: str) -> Place:
             f"Phase {number} {why}. It is now {described}; if you mean that, write {current}."
         )
     name = f"{title}, phase {number} ({described})"
-    return Place("phase", view, f"index.html#phase-{number}", name, number=number)
+    return ReferenceTarget("phase", view, f"index.html#phase-{number}", name, number=number)
 
 
-def _timeline(view: RunView, match: re.Match[str], title: str) -> Place:
+def _timeline(view: RunView, match: re.Match[str], title: str) -> ReferenceTarget:
     if not view.run.turns:
         raise UnresolvedError("The run has no turns to plot.")
     if match[1] is None:
-        return Place("timeline", view, "index.html?axis=turn#timeline", title)
+        return ReferenceTarget("timeline", view, "index.html?axis=turn#timeline", title)
     first, last = int(match[1]), int(match[2])
     _require_turn(view, MAIN, last)
     if first > last:
         raise UnresolvedError("The first turn comes after the last.")
     href = f"index.html?axis=turn&from={first - 0.5}&to={last + 0.5}#timeline"
-    return Place("timeline", view, href, f"{title}, turns {first}–{last}")
+    return ReferenceTarget("timeline", view, href, f"{title}, turns {first}–{last}")
