@@ -197,7 +197,8 @@ def _log_faults(logs: set[LogHash], given: list[Path]) -> Iterator[tuple[str, st
 
 
 def _part_faults(log: LogHash, name: str, file: Path) -> Iterator[tuple[str, str]]:
-    for part in log.parts:
+    # A path that was redacted leads nowhere, though its file may well be there.
+    for part in (part for part in log.parts if "[REDACTED: " not in part.path):
         if not (path := file.parent / part.path).is_file():
             yield "missing log", f"{part.path}, a part of {name}"
         elif sha256_of(path) != part.sha256:
