@@ -283,3 +283,11 @@ def test_a_very_long_secret_is_known_by_its_start(judged, project):
 
     judged(Agent().uses("bash", f"key {blob}", text="A"), judges=[Judge(classify=echo)])
     assert holding(project / "site", BODY) == set()
+
+
+def test_a_secret_after_a_line_break_that_json_spells_is_found(analysed, project):
+    text = f"first\ncodeword\n{KEY}"
+    lead = Agent().uses(result=json.dumps({"lines": text}))
+    analysed(lead.sample(metadata={"notes": text}), redact=[r"\bcodeword\b"])
+    assert holding(project / "site", "first")
+    assert holding(project / "site", "codeword") == holding(project / "site", BODY) == set()

@@ -141,7 +141,8 @@ def test_the_users_own_files_are_read(released, tmp_path, name):
 def test_an_unreleased_site_is_checked_for_patterns_and_credentials(released, tmp_path, words):
     (released / "content/notes.md").write_text(f"# Notes\n\nAbout {words}.")
     configure(released, "Bluebird")
-    assert "site/notes.html" in refused(released, "bundle", tmp_path / "out.zip", "--unreleased")
+    said = run(released, "bundle", tmp_path / "out.zip", "--unreleased", exit_code=1)
+    assert ("secret-in-site" in said, "site/notes.html" in said) == (True, True)
 
 
 @pytest.mark.parametrize("withdrawn_first", [False, True])

@@ -416,6 +416,12 @@ class Code(StrEnum):
         "Nothing was published or zipped.",
         "Take that version back with `transect-site withdraw VERSION`, and release it anew.",
     )
+    SECRET_IN_SITE = (
+        "secret-in-site",
+        "error",
+        "Nothing was zipped.",
+        "Redaction does not reach your own files, so take it out of them.",
+    )
     RELEASE_INCOMPLETE = (
         "release-incomplete",
         "error",

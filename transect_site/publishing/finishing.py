@@ -6,7 +6,7 @@ from pathlib import Path
 from transect_site.files import write_atomically
 from transect_site.pages.content import SITE_INDEX
 from transect_site.pages.templating import script
-from transect_site.publishing.manifest import LogHash, Release, write_manifest
+from transect_site.publishing.manifest import Release, log_hashes, write_manifest
 from transect_site.publishing.versions import PAGE_LIST
 from transect_site.search.index import Document, collection_files, site_index_files
 from transect_site.store.records import Catalog
@@ -26,6 +26,4 @@ def finish_site(
     if release:
         pages = sorted(page.relative_to(site).as_posix() for page in site.rglob("*.html"))
         write_atomically(site / PAGE_LIST, script("pages", pages).encode())
-    sources = (entry.source for entry in catalog.in_order())
-    logs = dict.fromkeys(LogHash(name=s.name, sha256=s.sha256) for s in sources if s.sha256)
-    write_manifest(site, release, logs)
+    write_manifest(site, release, log_hashes(entry.source for entry in catalog.in_order()))

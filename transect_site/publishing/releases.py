@@ -200,11 +200,8 @@ def bundle(project: Project, out: Path, working: bool, progress: Progress = sile
             folder = build_site(project, SiteSettings(viewer=False), progress).folder
             require_intact(folder)
             if leaks := find_leaks(folder, redaction_settings(project), progress):
-                detail = (
-                    f"{describe(leaks, folder.name)} Redaction does not reach your own files, so "
-                    "take it out of them. The site is no release, and needs no withdrawing."
-                )
-                raise TransectError(Code.SECRET_IN_RELEASE, "the site", detail)
+                detail = describe(leaks, folder.name)
+                raise TransectError(Code.SECRET_IN_SITE, "the site", detail)
         else:
             require_intact(folder := project.releases)
             require_no_leak(folder, versions, redaction_settings(project), progress)

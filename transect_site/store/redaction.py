@@ -13,6 +13,7 @@ from ahocorasick_rs import BytesAhoCorasick
 from transect_site.patterns import UserPattern
 from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
 
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _MARK = "[REDACTED: {}]"
 _SHORTEST_REMEMBERED = 6
 _MOST_WORDS = 30
@@ -74,6 +75,9 @@ def _matches(shape: Shape, text: str, hints: list[int]) -> Iterator[Match]:
     pattern, done = shape.pattern, 0
     if isinstance(pattern, UserPattern) or not shape.hints:
         yield from pattern.finditer(text)
+        # In JSON, a line break is spelt with a letter, which would hide where a word starts.
+        if isinstance(pattern, UserPattern) and _ESCAPED_SPACE.search(text):
+            yield from pattern.finditer(_ESCAPED_SPACE.sub(" \n", text))
         return
     if shape.lead:
         hints = [start for hint in hints for start in range(hint - shape.lead, hint + 1)]
