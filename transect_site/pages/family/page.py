@@ -156,7 +156,7 @@ def _index(
 def _labelling_files(family: Family, slug: str, name: str) -> Iterator[File]:
     failures, title = family.failures, f"Label {name}"
     data = failures.attempt(page_part("label.md"), family.labelling.data) or {"tasks": {}}
-    scripts = [f"families/{slug}/label.js", *own_scripts("saving", "labelling")]
+    scripts = [f"families/{slug}/label.js", *own_scripts("saving", "label-store", "labelling")]
     about = {"family": name, "slug": slug, "offered": bool(data["tasks"])}
     page = partial(
         render_page, "family/labelling.md", title, scripts if data["tasks"] else (), **about
