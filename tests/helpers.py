@@ -1,6 +1,7 @@
 """Tiny logs for tests to write, and ways to read a built site."""
 
 import json
+import os
 import subprocess
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -226,3 +227,10 @@ def broken_links(site):
             ):
                 broken.append(f"{path.relative_to(site)}: {url.geturl()}")
     return broken
+
+
+def give_up(reason):
+    """Skip a test whose tool is not installed, except in CI, where every test must run."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)

@@ -24,6 +24,10 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          cache: npm
       - run: bash .ci/run
       - run: make demo
       - uses: actions/upload-pages-artifact@v4

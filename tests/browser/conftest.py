@@ -8,6 +8,8 @@ from threading import Thread
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
+from helpers import give_up
+
 # The headless shell starts in half the time.
 BROWSERS = "chromium-headless-shell", "chromium", "google-chrome"
 OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
@@ -26,7 +28,6 @@ def page(serve):
         try:
             browser = playwright.chromium.launch(executable_path=installed)
         except Error:
-            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
             give_up("no browser: install Chromium, or set CHROMIUM to its path")
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(15_000)
