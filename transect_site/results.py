@@ -82,7 +82,7 @@ class TransectResults:
         return self._frames[name]
 
     def __repr__(self) -> str:
-        mark = " (diagnostic)" * any(entry.diagnostic for entry in self._entries)
+        mark = " (diagnostic)" if any(entry.diagnostic for entry in self._entries) else ""
         return f"<TransectResults{mark}: {count(len(self._entries), 'run')} in {self.project}>"
 
     def _repr_html_(self) -> str:

@@ -1,7 +1,7 @@
 """Putting a run's questions to the judges, while the next runs are being read."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 
@@ -85,7 +85,7 @@ def _layer_question(
     return asked.about(layer.name, windows, judges, kept_under)
 
 
-def answer_all(runs: Iterable[RunQuestions]) -> Iterator[RunAnswers]:
+def answer_all(runs: Iterable[RunQuestions]) -> Generator[RunAnswers, None, None]:
     """Yield each run as its answers come in.
 
     Judges are called from another thread. A member's requests about one run may go one after

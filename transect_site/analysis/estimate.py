@@ -22,7 +22,7 @@ _RUNS_TRIED = 3
 
 
 @dataclass
-class Estimate:
+class JudgingEstimate:
     costs: list[Cost] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     """Of the runs that could not be read."""
@@ -34,8 +34,8 @@ class Estimate:
         return sum(cost.calls for cost in self.costs)
 
 
-def estimate_costs(jobs: Sequence[Job], setup: RunSetup, progress: Progress) -> Estimate:
-    found, size = Estimate(), 0
+def estimate_costs(jobs: Sequence[Job], setup: RunSetup, progress: Progress) -> JudgingEstimate:
+    found, size = JudgingEstimate(), 0
     for done, loaded in enumerate(load_runs(jobs, setup.store, {}, save=not setup.dry_run), 1):
         progress("Reading runs", done, len(jobs))
         if not isinstance(loaded, LoadedRun):

@@ -1,5 +1,6 @@
 """Opening the logs that were named, and keeping a record of what came of each."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,6 +17,8 @@ from transect_site.support.files import sha256_of
 from transect_site.support.problems import Code, Problem
 from transect_site.support.progress import Progress
 from transect_site.support.text import clip, well_formed
+
+logger = logging.getLogger(__name__)
 
 
 class LogIntake:
@@ -56,6 +59,7 @@ class LogIntake:
         try:
             self.roots[fetch(url, folder).resolve()] = shown
         except Exception as error:  # Each file system has its own kinds.
+            logger.debug("Fetching %s failed.", shown, exc_info=True)
             cause = clip(str(error).replace(url, shown) or type(error).__name__, 200).rstrip(".")
             self._missing.append(Problem.of(Code.PATH_MISSING, shown, f"{cause}."))
 

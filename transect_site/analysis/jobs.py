@@ -16,7 +16,13 @@ from transect_site.support.names import digest
 from transect_site.support.problems import Problem
 
 _PACKAGE = Path(__file__).parents[1]
-_CODE_BEHIND_NUMBERS = ("run.py", "sources/**/*.py", "measures/*.py", "questions/**/*.py")
+_CODE_BEHIND_NUMBERS = (
+    "run.py",
+    "sources/**/*.py",
+    "measures/*.py",
+    "questions/**/*.py",
+    "judging/*.py",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,8 @@ class Job:
     size: int
     """Its share of the log's bytes."""
     spec: Spec
+    written_spec: Spec
+    """The Spec before any scrambling, which is what layers are given."""
     entry: Entry
     """What the catalog will say of the run, but for what only its analysis reveals."""
     known: Entry | None
@@ -37,14 +45,8 @@ class Job:
     problem: Problem | None = None
     """What to tell the user once it is done."""
     asked_layers: tuple[ChosenLayer, ...] = ()
-    layer_spec: Spec | None = None
-    """Layers get the Spec as it was written, even where the command scrambles its labels."""
     layer_judging: JudgeSettings | None = None
     scrambles: bool = False
-
-    @property
-    def spec_for_layers(self) -> Spec:
-        return self.layer_spec or self.spec
 
 
 @cache

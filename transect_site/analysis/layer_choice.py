@@ -9,9 +9,8 @@ from transect_site.analysis.jobs import Job
 from transect_site.judging.judges import JudgePool, Judges
 from transect_site.layers.loading import (
     ChosenLayer,
-    LayerRequest,
     asked_layers,
-    default_requests,
+    default_layers,
     layer_request,
 )
 from transect_site.settings import BUNDLED_LAYERS, AnalysisSettings, JudgeSettings
@@ -30,7 +29,7 @@ def with_layers(jobs: Sequence[Job], settings: AnalysisSettings) -> tuple[list[J
         detail = f"These runs have no layer {listing(unknown)}, only {listing(known)}."
         raise TransectError(Code.SETTING_INVALID, "no-layer", detail)
     requests = [layer_request(given) for given in settings.layers]
-    specs = {job.entry.spec_key: job.spec_for_layers for job in jobs}
+    specs = {job.entry.spec_key: job.written_spec for job in jobs}
 
     @cache
     def layers_of(spec_key: str, again: str | None) -> tuple[ChosenLayer, ...]:
@@ -102,14 +101,13 @@ def layer_judges(job: Job, pool: JudgePool) -> dict[str, Judges]:
     }
 
 
-def default_layers_due(job: Job, entry: Entry) -> list[LayerRequest]:
+def default_layers_due(job: Job, entry: Entry) -> list[ChosenLayer]:
     """The default layers that a run lacks, or has from other code. A diagnostic gets none."""
     taken = {*entry.layers_off, *(one.layer.name for one in job.asked_layers)}
     kept = entry.valid_layers()
 
-    def is_current(request: LayerRequest) -> bool:
-        ref = kept.get(request.place)
-        return ref is not None and (ref.code == request.code or not ref.default)
+    def is_due(one: ChosenLayer) -> bool:
+        ref = kept.get(one.layer.name)
+        return one.layer.name not in taken and (not ref or (ref.default and ref.code != one.code))
 
-    wanted = () if entry.diagnostic else default_requests()
-    return [one for one in wanted if one.place not in taken and not is_current(one)]
+    return [] if entry.diagnostic else list(filter(is_due, default_layers()))

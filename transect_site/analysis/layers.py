@@ -1,8 +1,7 @@
 """Making one run's layers, and settling which of them it shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,13 +13,12 @@ from transect_site.judging.judges import JudgePool
 from transect_site.layers.context import Context
 from transect_site.layers.evaluation import LayerOutput, describe_failure, evaluate, failed
 from transect_site.layers.layer import Layer
-from transect_site.layers.loading import ChosenLayer, LayerRequest
+from transect_site.layers.loading import ChosenLayer
 from transect_site.layers.tables import as_frame, is_placed, places
 from transect_site.questions.of_layer import answer_rows
 from transect_site.run import Run
 from transect_site.scout.results import ResultRow, result_row
 from transect_site.settings import BUNDLED_LAYERS
-from transect_site.spec import Spec
 from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry, LayerJudging, LayerRef
 from transect_site.support.problems import Code, Problem
@@ -60,7 +58,7 @@ class RunLayers:
 class LayerAttempt:
     output: LayerOutput
     read_frames: bool = False
-    scout_rows: Sequence[ResultRow] = field(default_factory=list)
+    scout_rows: Sequence[ResultRow] = ()
 
 
 class _Frames(Mapping[str, pd.DataFrame]):
@@ -83,10 +81,9 @@ class _Frames(Mapping[str, pd.DataFrame]):
 
 def add_layers(inputs: LayerInputs) -> RunLayers:
     entry, job = inputs.entry, inputs.answered.questions.loaded.job
-    defaults = (_default_layer(due, _ByHash(job.spec)) for due in default_layers_due(job, entry))
     refs, made = entry.valid_layers(), dict[str, LayerResult]()
     problems, scout_rows = list[LayerProblem](), list[ResultRow]()
-    for chosen in (*job.asked_layers, *defaults):
+    for chosen in (*job.asked_layers, *default_layers_due(job, entry)):
         name, attempt = chosen.layer.name, attempt_layer(chosen.layer, inputs)
         output = _with_problems(chosen.layer, attempt.output)
         problems += (LayerProblem(p.code, name, p.detail) for p in output.result.problems)
@@ -108,28 +105,12 @@ def add_layers(inputs: LayerInputs) -> RunLayers:
     return RunLayers(entry, results, problems, scout_rows)
 
 
-@dataclass(frozen=True)
-class _ByHash:
-    """Makes a Spec, which holds a dict, a key of a cache."""
-
-    spec: Spec
-
-    def __hash__(self) -> int:
-        return hash(self.spec.name)
-
-
-@lru_cache(maxsize=32)
-def _default_layer(request: LayerRequest, key: _ByHash) -> ChosenLayer:
-    (chosen,) = request.layers(key.spec)
-    return chosen
-
-
 def attempt_layer(layer: Layer, inputs: LayerInputs) -> LayerAttempt:
     """Run a layer's scanner and its functions. A failure is in the output, and is not raised."""
     loaded, entry = inputs.answered.questions.loaded, inputs.entry
     if cause := inputs.answered.errors.get(layer.name):
         return LayerAttempt(failed(layer, cause))
-    folder, spec = inputs.store.layers / layer.name, loaded.job.spec_for_layers
+    folder, spec = inputs.store.layers / layer.name, loaded.job.written_spec
     context = Context(loaded.run, spec, folder, lambda: _Frames(entry, inputs.analysis))
     context.fresh = loaded.job.known is not None and entry.generation > loaded.job.known.generation
     try:

@@ -1,5 +1,7 @@
 """Loading each job's run, from the store if it is there and else from its log."""
 
+import logging
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,6 +19,8 @@ from transect_site.store.disk import Store
 from transect_site.support.garbage_collection import not_collecting
 from transect_site.support.limits import Limit
 from transect_site.support.problems import Problem
+
+logger = logging.getLogger(__name__)
 
 _BATCHES_OF_A_ZIP = 40
 _BATCHES_OF_ANOTHER_LOG = 2
@@ -47,7 +51,7 @@ def batches_of(jobs: Sequence[Job]) -> list[Sequence[Job]]:
     for log, group in groupby(jobs, key=lambda job: job.log):
         of_log = list(group)
         most = _BATCHES_OF_A_ZIP if is_zipfile(log) else _BATCHES_OF_ANOTHER_LOG
-        size = -(-len(of_log) // most)
+        size = math.ceil(len(of_log) / most)
         batches += (of_log[first : first + size] for first in range(0, len(of_log), size))
     return batches
 
@@ -85,5 +89,6 @@ def _read(job: Job, reader: Reader) -> LoadedRun | UnreadableRun:
         run = to_run(recording)
         Limit.AGENT_DEPTH.check(max(lane.depth for lane in run.lanes))
     except Exception as error:  # One bad run must not cost the others.
+        logger.debug("Reading %s failed.", job.entry.place, exc_info=True)
         return UnreadableRun(job, damaged(job.entry.place, error))
     return LoadedRun(job, run, recording if _needs_recording(job) else None)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from transect_site.analysis.asking import RunAnswers, answer_all, questions_about
@@ -65,8 +66,10 @@ def analyze_runs(
             else:
                 unreadable.append(one)
 
-    for answered in answer_all(questions_about(one, setup.pool) for one in readable()):
-        yield _finish(answered, setup)
+    # Closing it cancels the judges' calls that are in flight, should this stop early.
+    with closing(answer_all(questions_about(one, setup.pool) for one in readable())) as answered:
+        for answers in answered:
+            yield _finish(answers, setup)
     for one in unreadable:
         yield RunOutcome(one.job.entry.slug, one.job.entry.source.path, failures=[one.problem])
 
@@ -187,6 +190,6 @@ def _log_problems(loaded: LoadedRun) -> Iterator[Problem]:
 
 
 def _scout_rows(run: Run, analysis: Analysis) -> Iterator[ResultRow]:
+    tables = analysis.all_tables
     for scanner in analysis.scanners:
-        value = scanner_value(scanner.name, analysis.all_tables)
-        yield result_row(run, scanner.name, value, scanner.error)
+        yield result_row(run, scanner.name, scanner_value(scanner.name, tables), scanner.error)

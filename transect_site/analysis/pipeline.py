@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import shortuuid
 
-from transect_site.analysis.estimate import Estimate, estimate_costs, rehearse_layers
+from transect_site.analysis.estimate import JudgingEstimate, estimate_costs, rehearse_layers
 from transect_site.analysis.intake import LogIntake
 from transect_site.analysis.loading import batches_of
 from transect_site.analysis.one_run import Draw, RunOutcome, RunSetup, analyze_runs
@@ -113,7 +113,7 @@ def _analyze_chosen(
     intake.leave_out(plan.left_out)
     setup = RunSetup(store, pool, _new_scan(plan), settings.dry_run)
 
-    estimate = Estimate()
+    estimate = JudgingEstimate()
     if settings.dry_run or plan.calls_models:
         estimate = estimate_costs(plan.due, setup, caller.progress)
     reused = sum(not job.needs_analysis for job in plan.jobs)
@@ -149,7 +149,7 @@ def _new_scan(plan: Plan) -> Scan:
 
 
 def _run(
-    plan: Plan, setup: RunSetup, estimate: Estimate, name: str, progress: Progress
+    plan: Plan, setup: RunSetup, estimate: JudgingEstimate, name: str, progress: Progress
 ) -> dict[str, RunOutcome]:
     """Take each run that is due through its stages. Returns the outcomes by slug."""
     calls = count(1)

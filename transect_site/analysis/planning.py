@@ -119,7 +119,7 @@ def _jobs(
             spec=spec,
             entry=with_analysis_key(entry),
             known=known,
-            layer_spec=written,
+            written_spec=written,
             scrambles=settings.scramble or bool(spec.scrambled),
         )
         job = _reusing(job, known, settings) if known else job

@@ -1,5 +1,6 @@
 """Calling judge models: within a connection limit, once for each request, and never fatally."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -22,6 +23,8 @@ from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, natural_key, well_formed
 from transect_site.tables.judged import CallStatus, JudgeCall, Purpose
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 _RICH_MARKUP = re.compile(r"\[/?(bold|blue|red)[^\]]*\]|^ERROR: ")
@@ -36,7 +39,7 @@ def connect(settings: JudgeSettings, given: Mapping[str, Any]) -> dict[str, Mode
             models[name] = given.get(name) or get_model(name, memoize=False)
         except Exception as error:  # Each provider has its own kinds.
             cause = clip(_RICH_MARKUP.sub("", str(error)), 400).rstrip(".")
-            raise TransectError(Code.JUDGE_UNAVAILABLE, name, f"{cause}.") from None
+            raise TransectError(Code.JUDGE_UNAVAILABLE, name, f"{cause}.") from error
     return models
 
 
@@ -161,6 +164,7 @@ class JudgeSession:
             try:
                 reply = await self.judges.generate(member.model, request)
             except Exception as error:  # It costs this member this answer, and nothing else.
+                logger.debug("A call to %s failed.", member.model, exc_info=True)
                 problem = self._describe(error)
             else:
                 if _failure(request, reply) is None:

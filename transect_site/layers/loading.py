@@ -32,27 +32,28 @@ class ChosenLayer:
 
     layer: Layer
     asked: str | None
+    """How to ask for it on the command line."""
     code: str | None
+    """The hash of the files that define it."""
     default: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class LayerRequest:
-    """Layers that may depend on a run's Spec."""
+    """What a user asked for. The layers that it gives may depend on a run's Spec."""
 
     place: str
     source: Any
     options: dict[str, str] = field(default_factory=dict)
     asked: str | None = None
     code: str | None = None
-    default: bool = False
 
     def layers(self, spec: Spec) -> list[ChosenLayer]:
         made = self._called(spec) if callable(self.source) else self.source
         layers = made if isinstance(made, list | tuple) else [made]
         if not all(isinstance(layer, Layer) for layer in layers):
             raise _invalid(self.place, f"It gives a {type(made).__name__}, not a Layer.")
-        return [ChosenLayer(x, self.asked, self.code or _code_of(x), self.default) for x in layers]
+        return [ChosenLayer(x, self.asked, self.code or _code_of(x)) for x in layers]
 
     def _called(self, spec: Spec) -> Any:
         parameters = inspect.signature(self.source).parameters
@@ -97,10 +98,12 @@ def layer_request(given: Any) -> LayerRequest:
 
 
 @cache
-def default_requests() -> list[LayerRequest]:
+def default_layers() -> list[ChosenLayer]:
+    """Those that every run gets unless they are switched off."""
     found = {name: _bundled(name) for name in DEFAULT_LAYERS}
     return [
-        LayerRequest(n, f, {}, n, _hash([path]), default=True) for n, (f, path) in found.items()
+        ChosenLayer(make(), name, _hash([path]), default=True)
+        for name, (make, path) in found.items()
     ]
 
 
@@ -144,7 +147,8 @@ def _from_file(path: Path, name: str, place: str) -> Any:
         sys.path.remove(str(path.parent))
     if not hasattr(module, name):
         layers = listing(key for key, value in vars(module).items() if isinstance(value, Layer))
-        raise _invalid(place, f"The file has no {name}." + f" It has {layers}." * bool(layers))
+        others = f" It has {layers}." if layers else ""
+        raise _invalid(place, f"The file has no {name}.{others}")
     return getattr(module, name)
 
 

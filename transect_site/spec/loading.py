@@ -85,7 +85,7 @@ def _parse(path: Path) -> yaml.Node:
         raise _invalid(f"{path}, line {error.lineno}", f"Not JSON: {error.msg}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " It has no-break spaces, which YAML takes for letters." * ("\xa0" in text)
+        hint = " It has no-break spaces, which YAML takes for letters." if "\xa0" in text else ""
         raise _invalid(f"{path}, line {line}", f"Not YAML: {error.problem}.{hint}") from None
     except (OSError, yaml.YAMLError) as error:
         raise _invalid(path, f"It cannot be read: {str(error).splitlines()[0]}.") from None

@@ -161,7 +161,7 @@ class Spec(_Written):
     def caption(self) -> str:
         name = self.title or self.name or "an unnamed Spec"
         version = f", version {self.version}" if self.version else ""
-        return name + version + ", scrambled" * bool(self.scrambled)
+        return f"{name}{version}, scrambled" if self.scrambled else name + version
 
     @property
     def scrambled(self) -> dict[str, dict[str, str]] | None:

@@ -35,7 +35,7 @@ class Decided(Model):
     """What a model judge is shown of the unit."""
 
 
-class Phase(Model):
+class PhaseRow(Model):
     """A stretch of the orchestrator's turns with one label."""
 
     phase_index: int

@@ -35,7 +35,7 @@ class Tables(Model):
     interventions: tuple[structural.HumanIntervention, ...] = ()
     lane_activity: tuple[structural.LaneActivity, ...] = ()
     subagents: tuple[structural.Subagent, ...] = ()
-    phases: tuple[judged.Phase, ...] = ()
+    phases: tuple[judged.PhaseRow, ...] = ()
     phase_turns: tuple[judged.PhaseTurn, ...] = ()
     phase_turn_votes: tuple[judged.PhaseTurnVote, ...] = ()
     turn_groups: tuple[judged.TurnGroup, ...] = ()

@@ -10,7 +10,7 @@ from transect_site.reliability.audit import LOW_CONFIDENCE_BAND, confidence_band
 from transect_site.run import Call, Run
 from transect_site.support.names import MAIN
 from transect_site.support.text import count
-from transect_site.tables.judged import Phase, Review, TurnGroup
+from transect_site.tables.judged import PhaseRow, Review, TurnGroup
 from transect_site.tables.layers import TagGroup
 
 _FEW_TURNS = 3
@@ -34,7 +34,7 @@ class CardTag:
 
 @dataclass(frozen=True)
 class PhaseCard:
-    phase: Phase | None
+    phase: PhaseRow | None
     """None for turns with no label."""
     turns: range
     groups: list[tuple[TurnGroup | None, list[tuple[Call, Why]]]]

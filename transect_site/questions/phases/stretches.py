@@ -12,7 +12,7 @@ from transect_site.run import Run
 from transect_site.settings import is_rules
 from transect_site.support.names import MAIN, turn_name
 from transect_site.tables.answers import Answer
-from transect_site.tables.judged import Phase, TurnGroup
+from transect_site.tables.judged import PhaseRow, TurnGroup
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ def stretches_of(turns: Sequence[Answer]) -> list[Stretch]:
     return [Stretch(index, label, alike) for index, (label, alike) in enumerate(labelled)]
 
 
-def phase_rows(run: Run, stretches: Sequence[Stretch], stories: Sequence[Story]) -> Iterator[Phase]:
+def phase_rows(
+    run: Run, stretches: Sequence[Stretch], stories: Sequence[Story]
+) -> Iterator[PhaseRow]:
     tokens_of = phase_tokens(run)
     for stretch, story in zip(stretches, stories, strict=True):
         changed = any(turn.label_source == "verifier" for turn in stretch.turns)
@@ -82,7 +84,7 @@ def phase_rows(run: Run, stretches: Sequence[Stretch], stories: Sequence[Story])
             for turn in stretch.digested
             if turn.confidence is not None or _backed_by_a_model(turn)
         ]
-        yield Phase(
+        yield PhaseRow(
             phase_index=stretch.index,
             phase=stretch.label,
             turn_start=stretch.start,
