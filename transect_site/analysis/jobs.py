@@ -47,6 +47,7 @@ class Job:
     asked_layers: tuple[ChosenLayer, ...] = ()
     layer_judging: JudgeSettings | None = None
     scrambles: bool = False
+    fresh: bool = False
 
 
 @cache

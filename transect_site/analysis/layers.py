@@ -112,7 +112,7 @@ def attempt_layer(layer: Layer, inputs: LayerInputs) -> LayerAttempt:
         return LayerAttempt(failed(layer, cause))
     folder, spec = inputs.store.layers / layer.name, loaded.job.written_spec
     context = Context(loaded.run, spec, folder, lambda: _Frames(entry, inputs.analysis))
-    context.fresh = loaded.job.known is not None and entry.generation > loaded.job.known.generation
+    context.fresh = loaded.job.fresh
     try:
         rows, answers, scout_rows = _scanner_results(layer, inputs)
         if rows:

@@ -49,6 +49,8 @@ class RunOutcome:
     problems: Sequence[Problem] = ()
     failures: Sequence[Problem] = ()
     """Why it has no new analysis. These are recorded against its log."""
+    completed: Sequence[str] = ()
+    """The built-in scanners that completed it in this scan."""
     layer_problems: Sequence[LayerProblem] = ()
     scout_rows: Sequence[ResultRow] = ()
 
@@ -87,6 +89,7 @@ def _finish(answered: RunAnswers, setup: RunSetup) -> RunOutcome:
             logger.debug("Measuring %s failed.", job.entry.slug, exc_info=True)
             detail = f"Measuring it failed: {type(error).__name__}: {error}"
             return _failed(outcome, job, [Problem.of(Code.SCANNER_FAILED, job.entry.place, detail)])
+        outcome = replace(outcome, completed=[s.name for s in analysis.scanners if not s.error])
     else:
         analysis = store.analysis(job.entry.slug, job.entry.analysis_key)
 

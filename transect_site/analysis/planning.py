@@ -1,5 +1,6 @@
 """Deciding each chosen run's family, Spec, judges and layers, and whether it needs any work."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,7 +10,9 @@ from transect_site.analysis.intake import LogIntake
 from transect_site.analysis.jobs import Job, code_version, with_analysis_key
 from transect_site.analysis.layer_choice import default_layers_due, layer_judges, with_layers
 from transect_site.judging.judges import JudgePool, connect
+from transect_site.questions import phases, roles
 from transect_site.questions.of_spec import check_can_judge
+from transect_site.scout.results import MEASURING_SCANNERS
 from transect_site.settings import AnalysisSettings
 from transect_site.sources.selection import FoundRun
 from transect_site.spec import Spec, load_spec
@@ -21,7 +24,7 @@ from transect_site.support.problems import Code, Problem
 from transect_site.support.text import well_formed
 
 _UNCHANGED_FACTS = (
-    *("analysis_key", "transcript_id", "model", "rule_matches", "problems"),
+    *("analysis_key", "transcript_id", "model", "rule_matches", "problems", "scan_completed"),
     *("selection", "judging"),
 )
 
@@ -90,7 +93,7 @@ def make_plan(
             for spec in specs
             for leak in leaks(unscrambled(spec))
         ]
-    return Plan(catalog, jobs, left_out, repeated, calls_models, problems)
+    return Plan(catalog, _expecting_success(jobs), left_out, repeated, calls_models, problems)
 
 
 def _jobs(
@@ -121,10 +124,29 @@ def _jobs(
             known=known,
             written_spec=written,
             scrambles=settings.scramble or bool(spec.scrambled),
+            fresh=settings.fresh,
         )
         job = _reusing(job, known, settings) if known else job
         stored_already = store.has_analysis(job.entry.slug, job.entry.analysis_key)
         yield replace(job, needs_analysis=not stored_already)
+
+
+def _expecting_success(jobs: list[Job]) -> list[Job]:
+    """Runs are drawn before their scan has ended, as if every scanner will complete every run."""
+    expected = Counter(name for job in jobs if job.needs_analysis for name in _scanners(job))
+    facts = {"scan_completed": dict(expected)}
+    return [
+        replace(job, entry=job.entry.model_copy(update=facts)) if job.needs_analysis else job
+        for job in jobs
+    ]
+
+
+def _scanners(job: Job) -> Iterator[str]:
+    yield from MEASURING_SCANNERS
+    if job.entry.judging and job.spec.phases:
+        yield phases.SCANNER
+    if job.entry.judging and job.spec.subagent_labels:
+        yield roles.SCANNER
 
 
 def _entry(

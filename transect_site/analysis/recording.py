@@ -63,12 +63,20 @@ def _entries_to_show(
     """Also tells the intake what came of each log's runs."""
     shown: dict[Job, Entry] = {}
     transcript_ids: set[str] = set()
+    completed = Counter(name for outcome in outcomes.values() for name in outcome.completed)
     for job in plan.jobs:
         entry: Entry | None = job.entry
         if outcome := outcomes.get(job.entry.slug):
             entry = outcome.entry
             for failure in outcome.failures:
                 intake.report(job.log, failure)
+        if (
+            entry
+            and job.needs_analysis
+            and not (job.known and entry.analysis_key == job.known.analysis_key)
+        ):
+            counts = {name: completed[name] for name in entry.scan_completed}
+            entry = entry.model_copy(update={"scan_completed": counts})
         if entry and entry.transcript_id in transcript_ids and not job.known:
             intake.note_copy(job.log, entry)
         elif entry:

@@ -99,7 +99,7 @@ class Scan(Model):
     time: datetime
     runs: int
     completed: dict[Verbatim, int] = {}
-    """Only in format 1: the number of its runs that each scanner completed."""
+    """Only in format 1, which had this in place of `Entry.scan_completed`."""
     versions: dict[str, str]
 
 
@@ -181,6 +181,8 @@ class Entry(Model):
     """Identifies the code that read and measured it."""
     judging: JudgeSettings | None = None
     rule_matches: dict[Verbatim, tuple[int, ...]] = {}
+    scan_completed: dict[Verbatim, int] = {}
+    """How many runs each scanner completed in its analysis's scan. It is known only at the end."""
     problems: tuple[Problem, ...] = ()
     """Its analysis's warnings and notes, so that a later command can repeat them."""
     generation: int = 0
