@@ -60,7 +60,7 @@ def validate(
     from transect_site.pages.audit.validation import reports_on
     from transect_site.reference_labels import keeping
     from transect_site.reference_labels import matching as references
-    from transect_site.site.build import site_settings
+    from transect_site.site.configuration import site_settings
     from transect_site.store.door import Door
 
     store = _store(project)
@@ -101,7 +101,7 @@ def compare(
     """
     from transect_site.cli import printouts
     from transect_site.pages.family.comparison import Compared, family_comparisons
-    from transect_site.site.build import site_settings
+    from transect_site.site.configuration import site_settings
     from transect_site.store import comparisons
     from transect_site.store.door import Door
 

@@ -53,18 +53,20 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
 def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
     """The site must not go on showing what the release was made to hide."""
     from transect_site.cli import terminal
-    from transect_site.site.build import build_site, site_settings
+    from transect_site.site.build import build_site
+    from transect_site.site.configuration import site_settings
     from transect_site.support.problems import TransectError
 
     if not (given.given or site_settings(project).redact):
         return
     try:
         with terminal.progress() as progress:
-            site = build_site(project, given, progress).folder
+            site = build_site(project, given, progress)
     except TransectError:
         click.echo("The site was not rebuilt, and may show what the release redacts.", err=True)
         raise
-    click.echo(f"Rebuilt {site.name}/ with the same settings.")
+    terminal.show(site.problems)
+    click.echo(f"Rebuilt {site.folder.name}/ with the same settings.")
 
 
 def _warn_of_leaks(project: "Project") -> None:
@@ -130,11 +132,15 @@ def bundle(project: "Project", out: Path, unreleased: bool, replace: bool) -> No
     """
     from transect_site.cli import terminal
     from transect_site.releases import lifecycle as releases
+    from transect_site.support.text import count
 
     _require_free(out, replace)
     with terminal.progress() as progress:
-        folder = releases.bundle(project, out, unreleased, progress)
-    click.echo(f"Wrote {out} from {folder.name}/. Unpack it, and open index.html.")
+        site = releases.bundle(project, out, unreleased, progress)
+    terminal.show(site.problems)
+    click.echo(f"Wrote {out} from {site.folder.name}/. Unpack it, and open index.html.")
+    if site.problems:
+        click.echo(f"It lacks {count(len(site.problems), 'part')} that could not be made.")
 
 
 @command
@@ -149,13 +155,13 @@ def verify(project: "Project", path: Path | None, logs: tuple[Path, ...]) -> Non
     from transect_site.site import manifest
     from transect_site.support.text import count, visible
 
-    verdict = manifest.verify(path or project.root / "site", logs)
-    for fault, name in verdict.faults:
+    result = manifest.verify(path or project.root / "site", logs)
+    for fault, name in result.faults:
         click.echo(f"{fault}: {visible(name)}")
-    if verdict.faults:
-        raise click.ClickException(f"{count(len(verdict.faults), 'file differs', 'files differ')}.")
-    checked = f" and {count(len(verdict.logs), 'log')}" if logs else ""
-    click.echo(f"{count(verdict.files, 'file')}{checked} match the manifest.")
+    if result.faults:
+        raise click.ClickException(f"{count(len(result.faults), 'file differs', 'files differ')}.")
+    checked = f" and {count(len(result.logs), 'log')}" if logs else ""
+    click.echo(f"{count(result.files, 'file')}{checked} match the manifest.")
 
 
 def _turns(context: click.Context, option: click.Parameter, written: str | None) -> range | None:

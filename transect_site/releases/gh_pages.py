@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 from transect_site.pages.numbers import compact
 from transect_site.project import Project
-from transect_site.releases.configuration import redaction_settings
 from transect_site.releases.lifecycle import local_manifests, refresh_top
 from transect_site.releases.secret_check import require_no_leak
+from transect_site.site.configuration import redaction_settings
 from transect_site.site.manifest import MANIFEST, Manifest, require_intact
 from transect_site.site.versions import top_files
 from transect_site.support.files import write_atomically

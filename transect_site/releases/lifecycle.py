@@ -1,18 +1,15 @@
 """Freezing the site as a version, withdrawing one, and zipping them."""
 
-import os
 import re
 import shutil
 import zipfile
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from transect_site.pages.templating import render_html, script
 from transect_site.project import Project
-from transect_site.releases.configuration import read_config, redaction_settings
 from transect_site.releases.secret_check import (
     describe,
     find_leaks,
@@ -20,7 +17,8 @@ from transect_site.releases.secret_check import (
     revealing_paths,
 )
 from transect_site.settings import SiteSettings
-from transect_site.site.build import build_release, build_site
+from transect_site.site.build import BuiltSite, build_release, build_site
+from transect_site.site.configuration import read_config, redaction_settings
 from transect_site.site.manifest import (
     MANIFEST,
     Manifest,
@@ -31,7 +29,7 @@ from transect_site.site.manifest import (
     write_manifest,
 )
 from transect_site.site.versions import LATEST, PAGE_LIST, top_files
-from transect_site.support.files import write_atomically
+from transect_site.support.files import remove_with_empty_folders, replacing, write_atomically
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
 
@@ -78,7 +76,12 @@ def refresh_top(project: Project) -> None:
             write_atomically(top / name, data)
 
 
-def _last_url(project: Project) -> str | None:
+def _public_url(project: Project, given: str | None) -> str | None:
+    """The address that was given, or else `site_url`, or else that of the last release."""
+    if url := given or read_config(project).site_url:
+        return url.rstrip("/") + "/"
+    if given == "":
+        return None
     manifests = map(Manifest.model_validate_json, local_manifests(project).values())
     addressed = [m.release for m in manifests if m.release and m.release.url]
     return max(addressed, key=lambda made: made.time).url if addressed else None
@@ -111,12 +114,10 @@ def release(
         # Some file systems would put 1.0a and 1.0A in one folder.
         if version.lower() in {path.name.lower() for path in project.releases.glob("*")}:
             raise TransectError(Code.VERSION_EXISTS, version, "This version has been released.")
-        if url is None and not read_config(project).site_url:
-            url = _last_url(project)
+        made = Release(version=version, url=_public_url(project, url), time=datetime.now(UTC))
         draft = project.root / _DRAFT
         try:
-            asked = Release(version=version, url=url, time=datetime.now(UTC))
-            made = build_release(project, asked, settings, draft, progress)
+            build_release(project, made, settings, draft, progress)
             project.releases.mkdir(exist_ok=True)
             write_atomically(unfinished, version.encode())
             draft.rename(folder)
@@ -176,7 +177,7 @@ def withdraw(
         change = {"withdrawn": reason, "withdrawn_time": datetime.now(UTC)}
         write_manifest(draft, manifest.release and manifest.release.model_copy(update=change), ())
         for page in revealing:
-            _remove_with_empty_folders(project.releases / LATEST / page)
+            remove_with_empty_folders(project.releases / LATEST / page)
         folder.mkdir(parents=True, exist_ok=True)
         folder.rename(retired)
         draft.rename(folder)
@@ -184,40 +185,33 @@ def withdraw(
         refresh_top(project)
 
 
-def _remove_with_empty_folders(file: Path) -> None:
-    file.unlink(missing_ok=True)
-    with suppress(OSError):  # Its folder holds other files.
-        os.removedirs(file.parent)
-
-
-def bundle(project: Project, out: Path, working: bool, progress: Progress = silent) -> Path:
-    """Zip every release; or the site as it is now, if asked or if there is none. Return which."""
+def bundle(project: Project, out: Path, unreleased: bool, progress: Progress = silent) -> BuiltSite:
+    """Zip every release, or the site as it is now if asked or if there is none. Return which."""
     project.require()
     with project.store.locked():
         refresh_top(project)
-        if working or not (versions := local_manifests(project)):
-            folder = build_site(project, SiteSettings(viewer=False), progress).folder
-            require_intact(folder)
-            if leaks := find_leaks(folder, redaction_settings(project), progress):
-                detail = describe(leaks, folder.name)
+        if unreleased or not (versions := local_manifests(project)):
+            site = build_site(project, SiteSettings(viewer=False), progress)
+            require_intact(site.folder)
+            if leaks := find_leaks(site.folder, redaction_settings(project), progress):
+                detail = describe(leaks, site.folder.name)
                 raise TransectError(Code.SECRET_IN_SITE, "the site", detail)
         else:
-            require_intact(folder := project.releases)
-            require_no_leak(folder, versions, redaction_settings(project), progress)
-        if out.resolve().is_relative_to(folder):
-            raise TransectError(Code.FILE_IN_THE_WAY, out, "A zip cannot go inside what it holds.")
-        files = list(files_under(folder))
-        out.parent.mkdir(parents=True, exist_ok=True)
-        draft = out.with_name(f".{out.name}.tmp")
-        try:
-            with zipfile.ZipFile(draft, "w") as archive:
-                for done, (name, file) in enumerate(files, start=1):
-                    # With no date of its own, the same files always make the same zip.
-                    member = zipfile.ZipInfo(f"{out.stem}/{name}")
-                    member.external_attr = 0o644 << 16
-                    archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED)
-                    progress("Zipping", done, len(files))
-            draft.replace(out)
-        finally:
-            draft.unlink(missing_ok=True)
-    return folder
+            site = BuiltSite(project.releases)
+            require_intact(site.folder)
+            require_no_leak(site.folder, versions, redaction_settings(project), progress)
+        _write_zip(site.folder, out, progress)
+    return site
+
+
+def _write_zip(folder: Path, out: Path, progress: Progress) -> None:
+    if out.resolve().is_relative_to(folder):
+        raise TransectError(Code.FILE_IN_THE_WAY, out, "A zip cannot go inside what it holds.")
+    files = list(files_under(folder))
+    with replacing(out) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for done, (name, file) in enumerate(files, start=1):
+            # With no date of its own, the same files always make the same zip.
+            member = zipfile.ZipInfo(f"{out.stem}/{name}")
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, file.read_bytes(), zipfile.ZIP_DEFLATED)
+            progress("Zipping", done, len(files))

@@ -13,8 +13,8 @@ from transect_site.pages.content import write_run
 from transect_site.project import Project
 from transect_site.run import Run
 from transect_site.settings import SiteSettings
-from transect_site.site.build import read_config
-from transect_site.site.preparing import settled_settings
+from transect_site.site.configuration import read_config, site_sources
+from transect_site.site.remembered_settings import settled_settings
 from transect_site.store.disk import Store
 from transect_site.store.door import Door
 from transect_site.store.records import Analysis, Catalog, Entry, RunRecords
@@ -71,14 +71,14 @@ class RunDrawer:
 def run_drawer(project: Project, arguments: SiteSettings, catalog: Catalog) -> RunDrawer | None:
     """None if mkdocs.yml has a fault, which is for the build to report."""
     try:
-        content, configured = read_config(project)
+        sources = site_sources(read_config(project))
     except TransectError:
         logger.debug("No run is drawn early.", exc_info=True)
         return None
-    settings = settled_settings(catalog, configured, arguments)
+    settings = settled_settings(catalog, sources.settings, arguments)
     runs = {entry.slug: entry for entry in _with_new_labels(catalog.in_order())}
     colours = Catalog(format=catalog.format, runs=runs, rubrics=catalog.rubrics)
-    return RunDrawer(project.store.root, content, settings, colours)
+    return RunDrawer(project.store.root, sources.content, settings, colours)
 
 
 def _with_new_labels(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from transect_site.pages.charts.figure import FORMATS, FigureOptions, figure
 from transect_site.pages.view import RunView
 from transect_site.project import Project
-from transect_site.site.build import site_settings
+from transect_site.site.configuration import site_settings
 from transect_site.store.door import Door
 from transect_site.support.files import write_atomically
 from transect_site.support.problems import Code, TransectError
@@ -40,5 +40,5 @@ def export_figure(project: Project, run: str, out: Path, options: FigureOptions)
             f"It was not written. {error.problem.detail} Drawing needs over 64 GB of address "
             "space, though little memory. The SVG and PNG buttons on the run's page need none."
         )
-        raise TransectError(Code.CHARTS_UNAVAILABLE, out, detail) from None
+        raise TransectError(Code.CHARTS_UNAVAILABLE, out, detail) from error
     write_atomically(out, drawn)

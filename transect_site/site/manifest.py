@@ -21,9 +21,10 @@ MANIFEST = "manifest.json"
 
 FOR_HOSTS = (".git", ".gitattributes", ".nojekyll", "CNAME")
 # File managers and hosts leave these, and they are no part of any page.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", *FOR_HOSTS}
+_IGNORED = {".DS_Store", "Thumbs.db", "desktop.ini", *FOR_HOSTS}
 
-Node = Path | zipfile.Path
+AnyPath = Path | zipfile.Path
+"""A file or a folder, on disk or in a zip."""
 
 
 class Release(Model):
@@ -66,11 +67,11 @@ class Manifest(Model):
 
 
 def files_under(
-    folder: Node, skip: Iterable[str] = (), prefix: str = ""
-) -> Iterator[tuple[str, Node]]:
-    children: Iterable[Node] = folder.iterdir()
+    folder: AnyPath, skip: Iterable[str] = (), prefix: str = ""
+) -> Iterator[tuple[str, AnyPath]]:
+    children: Iterable[AnyPath] = folder.iterdir()
     for child in sorted(children, key=lambda child: child.name):
-        if child.name in _LITTER or child.name in skip:
+        if child.name in _IGNORED or child.name in skip:
             continue
         if child.is_dir():
             yield from files_under(child, prefix=f"{prefix}{child.name}/")
@@ -78,7 +79,7 @@ def files_under(
             yield prefix + child.name, child
 
 
-def _hash(file: Node) -> str:
+def _hash(file: AnyPath) -> str:
     try:
         return hashlib.sha256(file.read_bytes()).hexdigest()
     except (zipfile.BadZipFile, zlib.error):
@@ -91,43 +92,44 @@ def write_manifest(folder: Path, release: Release | None, logs: Iterable[LogHash
     (folder / MANIFEST).write_bytes(manifest.as_bytes())
 
 
-def read_manifest(folder: Node) -> Manifest:
+def read_manifest(folder: AnyPath) -> Manifest:
     file = folder / MANIFEST
     if not file.is_file():
         raise TransectError(Code.NO_MANIFEST, folder, f"There is no {MANIFEST} here.")
     try:
         return Manifest.model_validate_json(file.read_bytes())
-    except (ValidationError, zipfile.BadZipFile, zlib.error):
-        raise TransectError(
-            Code.NO_MANIFEST, file, "It is damaged, or of a newer format."
-        ) from None
+    except (ValidationError, zipfile.BadZipFile, zlib.error) as error:
+        detail = "It is damaged, or of a newer format."
+        raise TransectError(Code.NO_MANIFEST, file, detail) from error
 
 
 @dataclass
-class Verdict:
+class Verification:
+    """What came of checking files against their manifest."""
+
     files: int
     faults: list[tuple[str, str]]
     """What is wrong, such as "changed", and with which file."""
     logs: set[LogHash]
 
 
-def check(folder: Node, prefix: str = "") -> Verdict:
+def check(folder: AnyPath, prefix: str = "") -> Verification:
     manifest = read_manifest(folder)
     found = dict(files_under(folder, skip=[MANIFEST, *manifest.versions]))
-    verdict = Verdict(len(manifest.files), [], set(manifest.logs))
+    result = Verification(len(manifest.files), [], set(manifest.logs))
     for version in manifest.versions:
         if (folder / version / MANIFEST).is_file():
             found[f"{version}/{MANIFEST}"] = folder / version / MANIFEST
             inner = check(folder / version, f"{prefix}{version}/")
-            verdict.files += inner.files
-            verdict.faults += inner.faults
-            verdict.logs |= inner.logs
+            result.files += inner.files
+            result.faults += inner.faults
+            result.logs |= inner.logs
     for name in sorted(found.keys() | manifest.files.keys()):
         if name not in found or name not in manifest.files:
-            verdict.faults.append(("added" if name in found else "missing", prefix + name))
+            result.faults.append(("added" if name in found else "missing", prefix + name))
         elif _hash(found[name]) != manifest.files[name]:
-            verdict.faults.append(("changed", prefix + name))
-    return verdict
+            result.faults.append(("changed", prefix + name))
+    return result
 
 
 def written_since(folder: Path) -> Iterator[Path]:
@@ -142,21 +144,19 @@ def written_since(folder: Path) -> Iterator[Path]:
 def require_intact(folder: Path) -> None:
     if faults := check(folder).faults:
         listed = ", ".join(f"{name} ({fault})" for fault, name in faults[:5])
-        raise TransectError(
-            Code.RELEASE_CHANGED, folder, f"It differs from its manifest: {listed}."
-        )
+        detail = f"It differs from its manifest: {listed}."
+        raise TransectError(Code.RELEASE_CHANGED, folder, detail)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Node, list[str]]]:
+def _opened(path: Path) -> Iterator[tuple[AnyPath, list[str]]]:
     """Yield the folder that should hold the manifest, and what a zip holds beside that folder."""
     if path.is_dir():
         yield path, []
         return
     if not zipfile.is_zipfile(path):
-        raise TransectError(
-            Code.NO_MANIFEST, path, "This is neither a folder nor a whole zip file."
-        )
+        detail = "This is neither a folder nor a whole zip file."
+        raise TransectError(Code.NO_MANIFEST, path, detail)
     with zipfile.ZipFile(path) as archive:
         root = zipfile.Path(archive)
         inner = (child for child in root.iterdir() if (child / MANIFEST).is_file())
@@ -165,11 +165,11 @@ def _opened(path: Path) -> Iterator[tuple[Node, list[str]]]:
         yield folder, [f"../{name}" for name, _ in beside]
 
 
-def verify(path: Path, logs: Iterable[Path] = ()) -> Verdict:
-    """Check a site, a release, a folder of releases or a zip; and given logs, their hashes."""
+def verify(path: Path, logs: Iterable[Path] = ()) -> Verification:
+    """Check a site, a release, a folder of releases or a zip, and the hashes of any logs."""
     with _opened(path) as (folder, beside):
-        verdict = check(folder)
-    verdict.faults += [("added", name) for name in beside]
+        result = check(folder)
+    result.faults += [("added", name) for name in beside]
     given = [
         file
         for log in logs
@@ -177,8 +177,8 @@ def verify(path: Path, logs: Iterable[Path] = ()) -> Verdict:
         if file.is_file()
     ]
     if logs:
-        verdict.faults += _log_faults(verdict.logs, given)
-    return verdict
+        result.faults += _log_faults(result.logs, given)
+    return result
 
 
 def _log_faults(logs: set[LogHash], given: list[Path]) -> Iterator[tuple[str, str]]:

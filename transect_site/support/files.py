@@ -1,21 +1,37 @@
 """Writing files so that a crash leaves the old or the new, and finding those that we ship."""
 
 import hashlib
+import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` if nothing is raised."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # MkDocs ignores names that start with a dot, so a leftover never reaches a site.
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_bytes(data)
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+def remove_with_empty_folders(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    with suppress(OSError):  # Its folder holds other files.
+        os.removedirs(file.parent)
 
 
 def sha256_of(path: Path) -> str:
