@@ -7,7 +7,7 @@ from itertools import groupby
 
 from transect_site.pages.charts.axes import Axis, Extent
 from transect_site.pages.charts.judged_tracks import UNLABELLED, key_of, strip_mark
-from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, pack
+from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, assign_tiers
 from transect_site.pages.palette import Labels
 from transect_site.support.names import turn_name, turn_target
 from transect_site.support.text import clip
@@ -28,7 +28,8 @@ def layer_tracks(results: Sequence[LayerResult], palette: Mapping[str, Labels]) 
     for name, block in sorted(blocks, key=lambda pair: pair[1].kind not in ("band", "strip")):
         if block.kind in ("values", "total"):
             keys = [LegendKey(block.title, _COLOUR)]
-            yield Track(name, block.kind, block.title, partial(_bars, block), keys, legend=False)
+            bars, joined = partial(_bars, block), block.kind == "total"
+            yield Track(name, block.kind, block.title, bars, keys, legend=False, joined=joined)
         elif block.kind == "strip":
             yield Track(name, "strip", block.title, partial(_strip, block), legend=False)
         else:
@@ -122,8 +123,8 @@ class _LabelledLane:
 
     def spans(self, axis: Axis) -> list[Mark]:
         marks = [self._stretch(axis, p, p.lane_turn or 0, p.last or 0) for p in self._block.points]
-        rows = pack([mark.extent for mark in marks])
-        return [replace(mark, row=row) for mark, row in zip(marks, rows, strict=True)]
+        tiers = assign_tiers([mark.extent for mark in marks])
+        return [replace(mark, tier=tier) for mark, tier in zip(marks, tiers, strict=True)]
 
     def marks(self, axis: Axis) -> list[Mark]:
         keys = {label: self._key(label) for label in {p.label for p in self._block.points}}

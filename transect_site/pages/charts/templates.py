@@ -1,4 +1,12 @@
-"""The Altair charts. Each is built once for a site, and a page adds its own rows by name."""
+"""The Altair charts, which hold all of the geometry.
+
+A page, its downloads and the `figure` command only give them rows, titles and sizes. Each is built
+once for a site.
+
+A timeline is a stack of lanes over a ruler, and has three parameters: `window`, the part of the
+axis that is in view; `gutter`, the pixels left of the lanes; and `wholeNumbers`, which is true if
+the axis counts turns. A lane's row runs from `x0` to `x1` and has the fields of its `LegendKey`.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,6 +20,13 @@ from transect_site.support.files import shipped
 _INK = "var(--ts-ink)"
 _MUTED = "var(--ts-muted)"
 _RULE = "var(--ts-rule)"
+_PAPER = "var(--ts-paper)"
+
+_CROSS = "M-0.8,-0.8L0.8,0.8M0.8,-0.8L-0.8,0.8"
+_PIXEL = "(span(window) / width)"
+"""The length of one pixel, in the units of the timeline's axis."""
+_NAME_PIXELS = "length(datum.name) * 5.8"
+"""An estimate, since an expression cannot measure text."""
 
 _SHORT = "datum.value % 1 ? '' : replace(format(datum.value, '~s'), 'G', 'B')"
 _ANY_NUMBER = "format(datum.value, abs(datum.value) < 1000 ? '~r' : '~s')"
@@ -19,15 +34,19 @@ _ANY_NUMBER = "format(datum.value, abs(datum.value) < 1000 ? '~r' : '~s')"
 _ROWS = alt.NamedData("rows")
 _GRID_ONLY: dict[str, Any] = {"labels": False, "ticks": False, "domain": False, "title": None}
 _COLOUR = alt.Color("colour:N", scale=None)
-_FILL = alt.Fill("fill:N", scale=None)
+_FILL = alt.Fill("colour:N", scale=None, condition={"test": "datum.hollow", "value": _PAPER})
+_SHAPE = alt.Shape(
+    "shape:N", scale=None, condition={"test": "datum.shape == 'cross'", "value": _CROSS}
+)
 _STROKE = alt.Stroke("colour:N", scale=None)
 
 
 def _x(field: str, **axis: Any) -> alt.X:
     """Every lane takes its domain from one signal, which is how they share a zoom."""
     scale = alt.Scale(domain=alt.ExprRef("window"), nice=False, zero=False)
+    most = "max(2, round(width / 100))"
     # With no more ticks than units, no step is a fraction of a turn.
-    count = "wholeNumbers ? clamp(floor(span(window)), 1, tickCount) : tickCount"
+    count = f"wholeNumbers ? clamp(floor(span(window)), 1, {most}) : {most}"
     drawn = alt.Axis(tickCount=alt.ExprRef(count), **axis) if axis else None
     return alt.X(field, type="quantitative", scale=scale, axis=drawn)
 
@@ -55,44 +74,76 @@ def _unit_height(field: str) -> alt.Y:
     return _y(field, alt.Scale(domain=[1, 0]))
 
 
-def _bars(**ticks: Any) -> Any:
+def _bars(opacity: float = 1, **ticks: Any) -> Any:
+    """A bar up to `y1`. The page draws a bin of bars as two, the upper with `y0` and `faint`."""
     ticks |= {"tickCount": 2, "labelFlush": True, "labelOverlap": True, "labelSeparation": 3}
     heights = _y("y1", alt.Scale(zero=True, nice=False), **ticks)
+    has_gap = f"!datum.joined && datum.x1 - datum.x0 > 5 * {_PIXEL}"
     return (
         alt.Chart(_ROWS)
+        .transform_calculate(
+            right=f"{has_gap} ? datum.x1 - {_PIXEL} : max(datum.x1, datum.x0 + {_PIXEL})",
+            base="datum.y0 || 0",
+            strength=f"{opacity} * (datum.faint ? 0.55 : 1)",
+        )
         .mark_rect(clip=True, aria=False)
-        .encode(_x("x0", **_GRID_ONLY), alt.X2("x1"), heights, alt.Y2("y0"), _COLOUR)
-        .encode(opacity=alt.Opacity("opacity:Q", scale=None))
+        .encode(_x("x0", **_GRID_ONLY), alt.X2("right"), heights, alt.Y2("base"), _COLOUR)
+        .encode(alt.Opacity("strength:Q", scale=None))
     )
 
 
 def _spans() -> Any:
+    """A span in its `tier`, one of the `tiers` that share the lane's height."""
     return (
         alt.Chart(_ROWS)
+        .transform_calculate(
+            # A little shorter than it is, so that one span does not run into the next.
+            right=f"max(datum.x1 - 2 * {_PIXEL}, datum.x0 + {_PIXEL})",
+            top="(datum.tier + 0.17) / datum.tiers",
+            bottom="(datum.tier + 0.83) / datum.tiers",
+        )
         .mark_rect(clip=True, aria=False, cornerRadius=1.5, strokeWidth=1)
-        .encode(_x("x0", **_GRID_ONLY), alt.X2("x1"), _unit_height("y0"), alt.Y2("y1"))
+        .encode(_x("x0", **_GRID_ONLY), alt.X2("right"), _unit_height("top"), alt.Y2("bottom"))
         .encode(_FILL, _STROKE)
     )
 
 
 def _band() -> Any:
+    """Stretches that fill the lane at their `opacity`, each with its name where that fits."""
     base = alt.Chart(_ROWS)
-    opacity = alt.Opacity("opacity:Q", scale=None)
-    pieces = base.mark_rect(clip=True, aria=False, strokeWidth=1, strokeDash=[3, 2]).encode(
-        alt.X2("x1"), alt.Y2("y1"), _FILL, alt.Stroke("outline:N", scale=None), opacity
+    outline, opacity = alt.Stroke("outline:N", scale=None), alt.Opacity("opacity:Q", scale=None)
+    stretches = base.mark_rect(clip=True, aria=False, strokeWidth=1, strokeDash=[3, 2]).encode(
+        alt.X2("right"), alt.Y2("bottom"), _FILL, outline, opacity
     )
-    names = base.mark_text(
-        align="left", baseline="top", dx=4, dy=7, fontSize=11, aria=False
-    ).encode(alt.Text("name:N"), alt.Color("ink:N", scale=None))
-    return alt.layer(pieces, names).encode(_x("x0"), _unit_height("y0"))
+    fits = f"datum.right - datum.left > ({_NAME_PIXELS} + 8) * {_PIXEL}"
+    names = (
+        base.transform_calculate(
+            text=f"datum.ink && datum.opacity == 1 && {fits} ? datum.name : ''"
+        )
+        .mark_text(align="left", baseline="top", dx=4, dy=7, fontSize=11, aria=False)
+        .encode(alt.Text("text:N"), alt.Color("ink:N", scale=None))
+    )
+    return (
+        alt.layer(stretches, names)
+        .transform_calculate(
+            # Cut to the window, so that the name stays in view.
+            left="max(datum.x0, window[0])",
+            right=f"max(min(datum.x1, window[1]), datum.left + {_PIXEL})",
+            top="0",
+            bottom="1",
+            outline="datum.hollow ? datum.colour : null",
+        )
+        .encode(_x("left"), _unit_height("top"))
+    )
+
+
+def _symbols() -> Any:
+    symbols = alt.Chart(_ROWS).mark_point(size=70, strokeWidth=1.6, opacity=1, aria=False)
+    return symbols.encode(_FILL, _STROKE, _SHAPE)
 
 
 def _points() -> Any:
-    return (
-        alt.Chart(_ROWS)
-        .mark_point(size=70, strokeWidth=1.6, opacity=1, aria=False)
-        .encode(_x("x0"), _unit_height("y0"), _FILL, _STROKE, alt.Shape("shape:N", scale=None))
-    )
+    return _symbols().transform_calculate(middle="0.5").encode(_x("x0"), _unit_height("middle"))
 
 
 def _ruler() -> Any:
@@ -101,6 +152,7 @@ def _ruler() -> Any:
 
 
 def _spend() -> Any:
+    """Rows with one `name` stack their `tokens` into a bar. A row's `sum` is written after it."""
     names = alt.Axis(title=None, ticks=False, domain=False, labelColor=_INK, labelLimit=170)
     base = alt.Chart(_ROWS).encode(alt.Y("name:N", sort=None, axis=names.copy()))
     tokens = alt.X("x0:Q", axis=alt.Axis(labelExpr=_SHORT, tickCount=5, title=""))
@@ -108,7 +160,7 @@ def _spend() -> Any:
     sums = base.mark_text(align="left", dx=4, color=_MUTED, aria=False).encode(
         x="x1:Q", text="sum:N"
     )
-    return alt.layer(bars, sums)
+    return alt.layer(bars, sums).transform_stack(["x0", "x1"], stack="tokens", groupby=["name"])
 
 
 def _dots(headroom: float, **names: Any) -> Any:
@@ -146,22 +198,33 @@ def _dots_by_group() -> Any:
 
 
 def _legend() -> Any:
-    """Placed in pixels. A page has its legend in HTML, but an exported chart needs its own.
+    """A page has its legend in HTML, but an exported chart needs its own.
 
-    A row with no colour is the name of its line.
+    A row is a `LegendKey`. The keys of one `line` flow from left to right and wrap, and the line's
+    name stands `gutter` pixels to their left.
     """
-    base = alt.Chart(_ROWS)
-    marks = (
-        base.transform_filter("datum.colour")
-        .mark_point(size=70, strokeWidth=1.6, opacity=1, aria=False)
-        .encode(_FILL, _STROKE, alt.Shape("shape:N", scale=None))
+    words = partial(alt.Chart(_ROWS).mark_text, align="left", fontSize=11, color=_INK, aria=False)
+    names = words(dx=9).encode(alt.Text("name:N"))
+    headings = (
+        words(fontWeight=600)
+        .transform_filter("datum.line && datum.order == datum.first")
+        .transform_calculate(x="-datum.gutter")
+        .encode(alt.Text("line:N"))
     )
-    indent, weight = alt.ExprRef("datum.colour ? 9 : 0"), alt.ExprRef("datum.colour ? 400 : 600")
-    names = base.mark_text(
-        align="left", dx=indent, fontWeight=weight, fontSize=11, color=_INK, aria=False
-    ).encode(alt.Text("name:N"))
-    return alt.layer(marks, names).encode(
-        alt.X("x:Q", scale=None, axis=None), alt.Y("y:Q", scale=None, axis=None)
+    # A running sum cannot start again at each wrap. So every row after the first leaves room for
+    # the one key that the row above may hand down to it.
+    wraps = "max(0, ceil((datum.end - width) / max(width - datum.widest, 1)))"
+    return (
+        alt.layer(headings, _symbols(), names, height=1)
+        .transform_calculate(room=f"{_NAME_PIXELS} + 30")
+        .transform_window(order="row_number()")
+        .transform_joinaggregate(first="min(order)", widest="max(room)", groupby=["line"])
+        .transform_window(end="sum(room)", groupby=["line"])
+        .transform_calculate(wraps=wraps)
+        .transform_window(endInRow="sum(room)", groupby=["line", "wraps"])
+        .transform_window(row="dense_rank()", sort=[{"field": "first"}, {"field": "wraps"}])
+        .transform_calculate(x="datum.endInRow - datum.room + 5", y="18 * datum.row - 10")
+        .encode(alt.X("x:Q", scale=None, axis=None), alt.Y("y:Q", scale=None, axis=None))
     )
 
 
@@ -200,7 +263,7 @@ def chart_templates() -> dict[str, Any]:
     charts: dict[str, Callable[[], Any]] = {
         "bars": partial(_bars, tickMinStep=1, labelExpr=_SHORT),
         "values": partial(_bars, labelExpr=_ANY_NUMBER),
-        "total": partial(_bars, labelExpr=_ANY_NUMBER),
+        "total": partial(_bars, opacity=0.35, labelExpr=_ANY_NUMBER),
         "spans": _spans,
         "points": _points,
         "band": _band,
@@ -213,9 +276,15 @@ def chart_templates() -> dict[str, Any]:
     }
     templates = {name: chart().to_dict() for name, chart in charts.items()}
     for template in templates.values():
-        # A lane is not a whole chart; the page stacks those that a run has.
+        # Each may become part of a larger chart, where these two are not allowed.
         del template["$schema"], template["config"]
-    return {**templates, "config": _config().to_dict()}
+    heading = {"anchor": "start", "offset": 12, "color": _INK, "subtitleColor": _INK}
+    return templates | {
+        "timeline": {"spacing": 9, "padding": {"left": 0, "top": 4, "right": 0, "bottom": 0}},
+        "export": {"title": heading, "padding": 10, "background": _PAPER},
+        "pngScale": 3,
+        "config": _config().to_dict(),
+    }
 
 
 @cache

@@ -8,7 +8,7 @@ from transect_site.measures.tokens import total
 from transect_site.pages.charts.axes import Axis, OrchestratorTurns, axes_of
 from transect_site.pages.charts.judged_tracks import UNLABELLED, judged_tracks, key_of
 from transect_site.pages.charts.layer_tracks import layer_tracks
-from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, pack
+from transect_site.pages.charts.tracks import Bar, LegendKey, Mark, Track, assign_tiers
 from transect_site.pages.numbers import compact
 from transect_site.pages.palette import Labels
 from transect_site.pages.view import RunView
@@ -56,7 +56,7 @@ def timeline_data(view: RunView) -> dict[str, Any] | None:
         Track("tokens", "bars", own.name, rows.own_tokens, [own], legend=False),
         Track("written", "bars", "Characters", rows.characters, [_CONTEXT], legend=False),
         Track("compactions", "points", "Compactions", rows.compactions),
-        Track("context", "bars", "Context", rows.context, [_CONTEXT], legend=False),
+        Track("context", "bars", "Context", rows.context, [_CONTEXT], legend=False, joined=True),
     ]
     return {
         "axes": [_axis(axis) for axis in axes],
@@ -154,12 +154,13 @@ class _TrackRows:
 
     def subagents(self, axis: Axis) -> list[Mark]:
         extents = [axis.lane(lane) for lane in self.run.subagents]
+        tiers = assign_tiers(extents)
         marks = []
-        for sub, extent, row in zip(self.tables.subagents, extents, pack(extents), strict=True):
+        for sub, extent, tier in zip(self.tables.subagents, extents, tiers, strict=True):
             facts = ", ".join(filter(None, (sub.lane, sub.label, count(sub.turns, "turn"))))
             label = ": ".join(filter(None, (facts, clip(sub.task or "", _LABEL_LENGTH))))
             opens = turn_target(sub.lane, 0 if sub.turns else None)
-            marks.append(Mark(extent, self._role(sub), label, opens, row))
+            marks.append(Mark(extent, self._role(sub), label, opens, tier))
         return marks
 
     def _role(self, sub: Subagent) -> LegendKey:

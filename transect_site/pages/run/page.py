@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from transect_site.pages.audit.pools import Pool, SurfaceAudit
+from transect_site.pages.charts.spend_bars import spend_data
 from transect_site.pages.charts.timeline import shares, timeline_data
 from transect_site.pages.failures import Failures
 from transect_site.pages.folder import File
@@ -93,7 +94,7 @@ def _index_files(
     timeline = failures.attempt("timeline", lambda: timeline_data(view))
     spending = failures.attempt("tokens", lambda: spend.breakdowns(view)) or []
     bars = failures.attempt(
-        "tokens", lambda: {one.id: spend.chart_data(one.charted, shares(run)) for one in spending}
+        "tokens", lambda: {one.id: spend_data(one.charted, shares(run)) for one in spending}
     )
     cards = failures.attempt(
         "phases",

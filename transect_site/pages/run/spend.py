@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from transect_site.measures.tokens import totals
 from transect_site.pages.audit.judgements import Judgements
-from transect_site.pages.charts.tracks import LegendKey
 from transect_site.pages.links import Links
 from transect_site.pages.numbers import ratio
 from transect_site.pages.view import RunView
@@ -16,7 +15,7 @@ from transect_site.support.names import MAIN, slug
 from transect_site.support.text import count
 from transect_site.tables.layer_tables import SEVERAL
 from transect_site.tables.layers import TagGroup
-from transect_site.tables.measured import MEASURES, Measures, ModelCall, Subagent
+from transect_site.tables.measured import Measures, ModelCall, Subagent
 from transect_site.tables.run_tables import Tables
 
 _MOST_LANES_CHARTED = 13
@@ -179,17 +178,3 @@ def outside_turns(tables: Tables) -> list[tuple[str, int, Measures]]:
         if call.kind != "agent":
             groups[call.kind].append(call)
     return [(kind, len(calls), totals(calls)) for kind, calls in sorted(groups.items())]
-
-
-def chart_data(rows: Sequence[SpendRow], keys: Sequence[LegendKey]) -> dict[str, Any]:
-    return {
-        "keys": [asdict(key) for key in keys],
-        "rows": [
-            {
-                "name": row.name,
-                "href": row.href,
-                "values": {m: [getattr(row.own, m), getattr(row.delegated, m)] for m in MEASURES},
-            }
-            for row in rows
-        ],
-    }

@@ -1,11 +1,9 @@
-// What all charts share: drawing with Vega, legends, numbers, and the choice of token measure.
+// What all charts share: drawing with Vega, legends, and the choice of token measure.
 (() => {
   "use strict";
 
   const { element } = Transect.page;
 
-  const CHARACTER_PIXELS = 5.8;
-  const SHAPES = { cross: "M-0.8,-0.8L0.8,0.8M0.8,-0.8L-0.8,0.8" };
   const MEASURES = {
     new_work: "New work",
     billable: "Billable",
@@ -74,25 +72,11 @@
     return view;
   }
 
-  /** The fields from which Vega draws a key's mark. */
-  function look({ colour, hollow, shape }) {
-    return { colour, fill: hollow ? "var(--ts-paper)" : colour, shape: SHAPES[shape] ?? shape };
-  }
-
   function legendItem({ name, colour, shape, hollow, href }) {
     const swatch = element("span", { className: `swatch ${shape} ${hollow ? "hollow" : ""}` });
     swatch.style.setProperty("--colour", colour);
     return element("li", {}, swatch, href ? element("a", { href, target: "_top" }, name) : name);
   }
 
-  /** Write 7812345 as 7.8M, as the pages do. */
-  function compact(number) {
-    for (const [unit, size] of [["B", 1e9], ["M", 1e6], ["k", 1e3]]) {
-      const scaled = number / size;
-      if (scaled >= 0.9995) return scaled.toFixed(scaled < 99.95 ? 1 : 0) + unit;
-    }
-    return String(number);
-  }
-
-  Transect.charts = { CHARACTER_PIXELS, MEASURES, remember, onMeasure, onResize, inColours, draw, look, legendItem, compact };
+  Transect.charts = { MEASURES, remember, onMeasure, onResize, inColours, draw, legendItem };
 })();

@@ -2,7 +2,7 @@
 (() => {
   "use strict";
 
-  const { MEASURES, remember, onMeasure, onResize, inColours, draw, legendItem } = Transect.charts;
+  const { remember, onMeasure, onResize, inColours, draw, legendItem } = Transect.charts;
   const { element } = Transect.page;
   const { ROWS, floorIndex, heightAt, labelsAt, cells } = Transect.tracks;
   const RIGHT_MARGIN = 14;
@@ -98,16 +98,12 @@
     // Drawing
 
     rowsOf(track, window) {
-      const view = { window, measure: this.measure, pixel: (window[1] - window[0]) / this.width };
-      return ROWS[track.kind](track, track.rows[this.axis.id], view);
+      return ROWS[track.kind](track, track.rows[this.axis.id], window, this.measure);
     }
 
     /** A track's name, as lines. One that follows the chosen measure says which that is. */
-    titleOf({ title, kind, rows }) {
-      if (Object.hasOwn(rows[this.axis.id].values ?? {}, this.measure)) return [title, MEASURES[this.measure].toLowerCase()];
-      // A long name gets two lines in a lane that is tall enough.
-      const lines = ["values", "total"].includes(kind) && title.length > 15 && /^(.{1,15}) (.+)$/.exec(title);
-      return lines ? lines.slice(1) : [title];
+    titleOf({ title, headings }) {
+      return headings?.[this.measure] ?? [title];
     }
 
     lane(track, title, height) {
@@ -116,17 +112,15 @@
       return { ...spec, data: { name: track.id }, width: this.width, height };
     }
 
-    chart(lanes, tracks, window, spacing) {
+    chart(lanes, tracks, window) {
       const params = {
         window,
         gutter: this.gutter - 2,
-        tickCount: Math.max(2, Math.round(this.width / 100)),
         wholeNumbers: this.axis.wholeNumbers,
       };
       return {
+        ...Transect.templates.timeline,
         vconcat: lanes,
-        spacing,
-        padding: { left: 0, top: 4, right: 0, bottom: 0 },
         params: Object.entries(params).map(([name, value]) => ({ name, value })),
         datasets: Object.fromEntries(tracks.map((track) => [track.id, this.rowsOf(track, window)])),
       };
@@ -153,7 +147,7 @@
       const lanes = tracks.map((track) => this.lane(track, this.titleOf(track), track.rows[this.axis.id].height));
       const ruler = { ...structuredClone(Transect.templates.ruler), data: { values: [] }, width: this.width };
       ruler.encoding.x.axis.title = this.axis.title;
-      return this.chart([...lanes, ruler], tracks, this.window, 9);
+      return this.chart([...lanes, ruler], tracks, this.window);
     }
 
     /** Compile the charts again, for a new axis, measure, width, theme or set of tracks. */
@@ -169,7 +163,7 @@
         this.views?.forEach((view) => view.finalize());
         this.views = [
           await this.embed(this.lanes, this.wholeChart()),
-          await this.embed(this.overview, this.chart([small], [last], this.axis.domain, 0)),
+          await this.embed(this.overview, this.chart([small], [last], this.axis.domain)),
         ];
         this.views[0].addEventListener("pointermove", (_, item) => this.pointAt(item?.datum));
         this.views[0].addEventListener("pointerdown", (_, item) => this.pointAt(item?.datum));

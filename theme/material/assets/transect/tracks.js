@@ -2,11 +2,8 @@
 (() => {
   "use strict";
 
-  const { CHARACTER_PIXELS, look } = Transect.charts;
   const MOST_BARS = 600;
   const BINS = MOST_BARS / 2; // A bin takes two bars to draw.
-  const FAINT = 0.55;
-  const PALE = 0.35;
 
   /** The index of the last value that is at most `x`, or -1. */
   function floorIndex(sorted, x) {
@@ -44,60 +41,32 @@
   }
 
   /** A bin is solid up to its shortest bar and faint up to its tallest, so no dip or peak is lost. */
-  function bars(track, columns, { window, measure, pixel }) {
+  function bars(track, columns, window, measure) {
     // Vega cannot make a scale for no rows, as when the view holds none of this track's.
-    const unseen = { x0: window[0], x1: window[0], y0: 0, y1: 1, colour: "none", opacity: 0 };
+    const unseen = { x0: window[0], x1: window[0], y1: 1, colour: "transparent" };
     if (!columns.values) return [unseen];
     const heights = heightsOf(columns, measure);
     const [{ colour }] = track.keys;
     const rows = binned(visible(columns, window), columns.x0, window).flatMap((bin) => {
       const tallest = bin.reduce((a, b) => (heights[b] > heights[a] ? b : a));
       const least = bin.reduce((low, i) => Math.min(low, heights[i]), Infinity);
-      const x0 = columns.x0[bin[0]];
-      const end = bin.reduce((most, i) => Math.max(most, columns.x1[i]), x0 + pixel);
-      // The context and a total persist from one turn to the next, so their bars join up.
-      const apart = track.id !== "context" && track.kind !== "total" && end - x0 > 5 * pixel;
-      const bar = { x0, x1: apart ? end - pixel : end, colour, target: columns.target[tallest] };
-      const solid = { ...bar, y0: 0, y1: least, opacity: track.kind === "total" ? PALE : 1 };
-      const faint = { ...bar, y0: Math.max(least, 0), y1: heights[tallest], opacity: solid.opacity * FAINT };
+      const x1 = bin.reduce((most, i) => Math.max(most, columns.x1[i]), -Infinity);
+      const solid = { x0: columns.x0[bin[0]], x1, y1: least, joined: track.joined, colour, target: columns.target[tallest] };
+      const faint = { ...solid, y0: Math.max(least, 0), y1: heights[tallest], faint: true };
       return faint.y1 > faint.y0 ? [solid, faint] : [solid];
     });
     return rows.some((row) => row.y1) ? rows : [unseen, ...rows];
   }
 
-  function marks(track, columns, window, shapeOf) {
-    const { x0, label, target, key } = columns;
+  function marks({ kind, keys }, columns, window) {
+    const { x0, x1, label, target, key, tier, tiers, opacity } = columns;
+    const wide = kind === "band" || kind === "strip";
     return visible(columns, window).map((i) => {
-      return { x0: x0[i], label: label[i], target: target[i], ...look(track.keys[key[i]]), ...shapeOf(i) };
+      return { x0: x0[i], x1: x1[i], label: label[i], target: target[i], tier: tier?.[i], tiers, opacity: opacity?.[i], wide, ...keys[key[i]] };
     });
   }
 
-  function spans(track, columns, { window, pixel }) {
-    return marks(track, columns, window, (i) => ({
-      // A little shorter than it is, so that one span does not run into the next.
-      x1: Math.max(columns.x1[i] - 2 * pixel, columns.x0[i] + pixel),
-      y0: (columns.row[i] + 0.17) / columns.tiers,
-      y1: (columns.row[i] + 0.83) / columns.tiers,
-    }));
-  }
-
-  function points(track, columns, { window }) {
-    return marks(track, columns, window, () => ({ y0: 0.5 }));
-  }
-
-  /** Pieces that fill the lane, each with its name where that fits. */
-  function band(track, columns, { window, pixel }) {
-    return marks(track, columns, window, (i) => {
-      const { name, ink, hollow, colour } = track.keys[columns.key[i]];
-      const [x0, end] = [Math.max(columns.x0[i], window[0]), Math.min(columns.x1[i], window[1])];
-      const opacity = columns.opacity[i];
-      const fits = ink && opacity === 1 && end - x0 > (name.length * CHARACTER_PIXELS + 8) * pixel;
-      const written = { name: fits ? name : "", ink: ink ?? colour };
-      return { x0, x1: Math.max(end, x0 + pixel), y0: 0, y1: 1, wide: true, outline: hollow ? colour : null, opacity, ...written };
-    });
-  }
-
-  const ROWS = { band, strip: band, bars, values: bars, total: bars, spans, points };
+  const ROWS = { band: marks, strip: marks, bars, values: bars, total: bars, spans: marks, points: marks };
 
   /** The height of the bar at a turn and its place, or undefined if the track has none there. */
   function heightAt({ kind }, columns, target, x, measure) {
