@@ -31,7 +31,7 @@ TABLES = {
 
 
 def busy():
-    lead = Agent().uses(error="boom").hears("Hello.", "operator").compacts()
+    lead = Agent().uses(error="boom", limit=float("inf")).hears("Hello.", "operator").compacts()
     lead.spawns(worker="Work.")[0].uses().ends()
     return lead.says()
 
@@ -50,8 +50,8 @@ def test_tables_keep_their_columns_and_nullable_types_when_empty(tmp_path, proje
 
 
 def test_the_store_alone_rebuilds_the_same_site_somewhere_else(tmp_path, project):
-    log = write_log(tmp_path / "a.eval", busy())
-    cli("report", log, "--project", project)
+    log = write_log(tmp_path / "a.eval", busy().sample(metadata={"loss": float("nan")}))
+    cli("report", log, "--project", project, "--judge=rules")
     before = snapshot(project / "site")
     log.unlink()
     shutil.copytree(project / "store", tmp_path / "elsewhere/store")

@@ -1,6 +1,7 @@
 """Reading the words and images out of Inspect's content types."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -59,6 +60,8 @@ class ContentReader:
             return {well_formed(str(k)): self.json(item, depth + 1) for k, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.json(item, depth + 1) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            return None  # As the store has it, since JSON cannot spell it.
         return value if isinstance(value, int | float | None) else self.text(str(value))
 
     def words(self, message: ChatMessage) -> str:
