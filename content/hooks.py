@@ -75,8 +75,9 @@ def _command(name: str, command: click.Command) -> Iterator[str]:
 
 
 def _options(command: click.Command) -> list[tuple[str, str]]:
-    """All but `--project`, which every command has."""
-    own = (p for p in command.params if isinstance(p, click.Option) and p.name != "folder")
+    """All but `--project` and `--debug`, which every command has."""
+    options = (p for p in command.params if isinstance(p, click.Option))
+    own = (option for option in options if option.name not in ("folder", "debug"))
     return list(filter(None, (p.get_help_record(click.Context(command)) for p in own)))
 
 

@@ -59,6 +59,11 @@ class Project:
         if not self.config.is_file():
             raise TransectError(Code.NO_PROJECT, self.root, "There is no mkdocs.yml here.")
 
+    def require_store(self) -> Store:
+        if not self.store.exists():
+            raise TransectError(Code.NO_PROJECT, self.root, "There is no store here.")
+        return self.store
+
     def init(self) -> list[Path]:
         """Add whichever of a project's files are missing, and return those."""
         starter = shipped("theme/starter")
@@ -79,7 +84,8 @@ class Project:
         missing = [pattern for pattern in _IGNORED if pattern.encode() not in present]
         if not missing:
             return []
-        lines = ["# store/ holds your logs' text, unredacted. Back it up; never publish it."]
+        gap = [""] if present else []
+        comment = "# store/ holds your logs' text, unredacted. Back it up; never publish it."
         with path.open("a", encoding="utf-8") as file:
-            file.write("\n" * bool(present) + "\n".join([*lines, *missing]) + "\n")
+            file.write("\n".join([*gap, comment, *missing]) + "\n")
         return [path]

@@ -1,7 +1,6 @@
 """The steps that several commands share, once their arguments are parsed."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from transect_site.support.text import count, listing
 if TYPE_CHECKING:
     from transect_site.analysis.pipeline import Summary
     from transect_site.judging.estimate import Cost
+    from transect_site.site.build import BuiltSite
     from transect_site.store.records import Entry
 
 Options = dict[str, Any]
@@ -51,7 +51,7 @@ def _judge_settings(options: Options) -> JudgeSettings | None:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AnalysedRuns:
     entries: "list[Entry]"
     failed: bool
 
@@ -60,22 +60,24 @@ def analyze(
     project: Project,
     logs: list[str],
     settings: AnalysisSettings,
-    look: SiteSettings,
+    presentation: SiteSettings,
     strict: bool = False,
     yes: bool = False,
-) -> Outcome:
+) -> AnalysedRuns:
     from transect_site import analysis
     from transect_site.judging.estimate import is_large
     from transect_site.site.drawing import run_drawer
 
-    drawer = partial(run_drawer, project, look)
+    drawer = partial(run_drawer, project, presentation)
     with terminal.progress() as progress:
 
         def confirm(costs: "list[Cost]") -> None:
             if is_large(costs) and not yes:
                 with progress.paused():
                     terminal.show_costs(costs)
-                    _ask_to_spend()
+                    if not terminal.agrees("That is a lot of judging. Go ahead?"):
+                        detail = "A large run needs your consent."
+                        raise TransectError(Code.NOT_CONFIRMED, "judging", detail)
 
         summary = analysis.analyze(project, logs, settings, progress, confirm, drawer)
     estimated = settings.dry_run and summary.costs is not None
@@ -84,10 +86,10 @@ def analyze(
     failed = "error" in levels or (strict and "warning" in levels)
     if estimated:
         terminal.show_costs(summary.costs or [])
-        return Outcome([], failed=failed)
+        return AnalysedRuns([], failed=failed)
     if summary.entries:
         _say_what_was_done(summary, settings)
-    return Outcome(summary.entries, failed or not summary.entries)
+    return AnalysedRuns(summary.entries, failed or not summary.entries)
 
 
 def _say_what_was_done(summary: "Summary", settings: AnalysisSettings) -> None:
@@ -97,19 +99,12 @@ def _say_what_was_done(summary: "Summary", settings: AnalysisSettings) -> None:
     click.echo(f"Analysed {runs} in {families}{reused}: {listing(names)}.")
     if settings.judging and summary.variants:
         which = f"analysis {' and '.join(map(str, summary.variants))}"
-        standing = " It is a diagnostic, so no run's page shows it." * settings.is_diagnostic
-        click.echo(f"`transect-site compare` knows these labels as {which}.{standing}")
-
-
-def _ask_to_spend() -> None:
-    with suppress(click.Abort):  # There is nobody to answer.
-        if click.confirm("That is a lot of judging. Go ahead?", err=True):
-            return
-    raise TransectError(Code.NOT_CONFIRMED, "judging", "A large run needs your consent.")
+        note = " It is a diagnostic, so no run's page shows it." if settings.is_diagnostic else ""
+        click.echo(f"`transect-site compare` knows these labels as {which}.{note}")
 
 
 def write_content(project: Project) -> list[Problem]:
-    """Show and return the parts that could not be made."""
+    """Update `content/` with no build. Show and return the parts that could not be made."""
     from transect_site.site.build import update_content
 
     with terminal.progress() as progress:
@@ -118,13 +113,19 @@ def write_content(project: Project) -> list[Problem]:
     return problems
 
 
-def build(project: Project, settings: SiteSettings, open_page: bool) -> Sequence[Problem]:
-    """Show and return the parts that could not be made."""
+def build(project: Project, settings: SiteSettings) -> "BuiltSite":
+    """Build the site, and show the parts that could not be made."""
     from transect_site.site.build import build_site
 
     with terminal.progress() as progress:
         built = build_site(project, settings, progress)
     terminal.show(built.problems)
+    return built
+
+
+def build_to_open(project: Project, settings: SiteSettings, open_page: bool) -> Sequence[Problem]:
+    """Build the site and name its home page. Return the parts that could not be made."""
+    built = build(project, settings)
     click.echo(f"Open {built.home}")
     if open_page:
         click.launch(built.home.as_uri())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _REPLACE = click.option("--replace", is_flag=True, help="Write over OUT if it exists.")
 
 
-def _require_free(out: Path, replace: bool) -> None:
+def _refuse_to_overwrite(out: Path, replace: bool) -> None:
     from transect_site.support.problems import Code, TransectError
 
     if os.path.lexists(out) and not replace:
@@ -52,25 +52,22 @@ def release(project: "Project", version: str, url: str | None, **given: Any) -> 
 
 def _bring_site_up_to_date(project: "Project", given: "SiteSettings") -> None:
     """The site must not go on showing what the release was made to hide."""
-    from transect_site.cli import terminal
-    from transect_site.site.build import build_site
+    from transect_site.cli import actions
     from transect_site.site.configuration import site_settings
     from transect_site.support.problems import TransectError
 
     if not (given.given or site_settings(project).redact):
         return
     try:
-        with terminal.progress() as progress:
-            site = build_site(project, given, progress)
+        site = actions.build(project, given)
     except TransectError:
         click.echo("The site was not rebuilt, and may show what the release redacts.", err=True)
         raise
-    terminal.show(site.problems)
     click.echo(f"Rebuilt {site.folder.name}/ with the same settings.")
 
 
 def _warn_of_leaks(project: "Project") -> None:
-    """Say it now, since the workflow deploys `releases/` without `publish` and its check."""
+    """Warn at once, since the workflow deploys `releases/` without `publish` and its check."""
     from transect_site.cli import terminal
     from transect_site.releases import lifecycle as releases
 
@@ -134,7 +131,7 @@ def bundle(project: "Project", out: Path, unreleased: bool, replace: bool) -> No
     from transect_site.releases import lifecycle as releases
     from transect_site.support.text import count
 
-    _require_free(out, replace)
+    _refuse_to_overwrite(out, replace)
     with terminal.progress() as progress:
         site = releases.bundle(project, out, unreleased, progress)
     terminal.show(site.problems)
@@ -201,7 +198,7 @@ def _turns(context: click.Context, option: click.Parameter, written: str | None)
 )
 @click.option("--by", metavar="phase|role|lane|LAYER", help="How to divide the spend.")
 @_REPLACE
-def figure(project: "Project", run: str, out: Path, replace: bool, **wanted: Any) -> None:
+def figure(project: "Project", run: str, out: Path, replace: bool, **given: Any) -> None:
     """Export a run's timeline or token spend, for print.
 
     RUN is the run's name in its address, or enough of it to tell it from the others. OUT is an
@@ -210,6 +207,6 @@ def figure(project: "Project", run: str, out: Path, replace: bool, **wanted: Any
     from transect_site.pages.charts.figure import FigureOptions
     from transect_site.site.figures import export_figure
 
-    _require_free(out, replace)
-    export_figure(project, run, out, FigureOptions(**wanted))
+    _refuse_to_overwrite(out, replace)
+    export_figure(project, run, out, FigureOptions(**given))
     click.echo(f"Wrote {out}")

@@ -26,15 +26,16 @@ def report(project: "Project", logs: list[str], open_page: bool, **given: Any) -
     """
     from transect_site.cli import actions
 
-    settings, look = actions.analysis_settings(project, given), actions.site_settings(given)
+    settings = actions.analysis_settings(project, given)
+    presentation = actions.site_settings(given)
     if not settings.layers:
-        look.require_sections(project.store.catalog().layer_names)
-    new = not project.config.exists()
-    outcome = actions.analyze(project, logs, settings, look, given["strict"], given["yes"])
-    if outcome.entries and new:
+        presentation.require_sections(project.store.catalog().layer_names)
+    is_new = not project.config.exists()
+    runs = actions.analyze(project, logs, settings, presentation, given["strict"], given["yes"])
+    if runs.entries and is_new:
         click.echo(f"Made a project in {project.root}. {_STORE_ADVICE}")
-    problems = actions.build(project, look, open_page) if outcome.entries else []
-    if outcome.failed or (given["strict"] and problems):
+    problems = actions.build_to_open(project, presentation, open_page) if runs.entries else []
+    if runs.failed or (given["strict"] and problems):
         raise SystemExit(1)
 
 
@@ -45,10 +46,10 @@ def analyze(project: "Project", logs: list[str], **given: Any) -> None:
     """Analyse logs into the store and content/, with no build."""
     from transect_site.cli import actions
 
-    settings, look = actions.analysis_settings(project, given), actions.site_settings({})
-    outcome = actions.analyze(project, logs, settings, look, given["strict"], given["yes"])
-    problems = actions.write_content(project) if outcome.entries else []
-    if outcome.failed or (given["strict"] and problems):
+    settings, presentation = actions.analysis_settings(project, given), actions.site_settings({})
+    runs = actions.analyze(project, logs, settings, presentation, given["strict"], given["yes"])
+    problems = actions.write_content(project) if runs.entries else []
+    if runs.failed or (given["strict"] and problems):
         raise SystemExit(1)
 
 
@@ -59,8 +60,8 @@ def init(project: "Project", spec: str | None) -> None:
     copied = [project.copy_spec(spec)] if spec else []
     for path in (*copied, *project.init()):
         click.echo(f"Wrote {path}")
-    wanted = f" --spec {spec}" if spec else ""
-    click.echo(f"Next, run `transect-site report LOGS{wanted}`. {_STORE_ADVICE}")
+    flag = f" --spec {spec}" if spec else ""
+    click.echo(f"Next, run `transect-site report LOGS{flag}`. {_STORE_ADVICE}")
 
 
 @command
@@ -71,7 +72,7 @@ def build(project: "Project", open_page: bool, strict: bool, **given: Any) -> No
     """Build site/ from the store, with no need of the logs."""
     from transect_site.cli import actions
 
-    problems = actions.build(project, actions.site_settings(given), open_page)
+    problems = actions.build_to_open(project, actions.site_settings(given), open_page)
     if strict and problems:
         raise SystemExit(1)
 
@@ -102,11 +103,11 @@ def demo(project: "Project", open_page: bool) -> None:
 
     with terminal.progress() as progress:
         logs = write_logs(project.root / "demo-logs", progress)
-    outcome = actions.analyze(project, [str(logs)], settings(), SiteSettings())
-    if outcome.failed:
+    runs = actions.analyze(project, [str(logs)], settings(), SiteSettings())
+    if runs.failed:
         raise SystemExit(1)
-    write_finding(project, outcome.entries)
-    actions.build(project, SiteSettings(), open_page)
+    write_finding(project, runs.entries)
+    actions.build_to_open(project, SiteSettings(), open_page)
 
 
 @command

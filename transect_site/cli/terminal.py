@@ -1,16 +1,18 @@
-"""What a command prints: progress, problems and the page to open."""
+"""What a command prints or asks: progress, costs, problems and questions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TimeElapsedColumn
 from rich.progress import Progress as Bars
 from rich.table import Column, Table
 from rich.text import Text
 
+from transect_site.support.debug_log import is_debugging
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, visible
 
@@ -25,8 +27,8 @@ def _console() -> Console:
     return Console(stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False)
 
 
-class Stages:
-    """Bars on a terminal, and a line for each stage in a log."""
+class ProgressDisplay:
+    """Shows a bar for each stage on a terminal, and anywhere else a line."""
 
     def __init__(self, bars: Bars) -> None:
         self._bars = bars
@@ -49,11 +51,20 @@ class Stages:
 
 
 @contextmanager
-def progress() -> Iterator[Stages]:
+def progress() -> Iterator[ProgressDisplay]:
     console = _console()
     columns = "{task.description:<18}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        yield Stages(bars)
+    # Bars would draw over the lines of the debug log.
+    as_lines = is_debugging() or not console.is_terminal
+    with Bars(*columns, console=console, transient=True, disable=as_lines) as bars:
+        yield ProgressDisplay(bars)
+
+
+def agrees(question: str) -> bool:
+    """Ask for a yes. Where there is nobody to answer, the answer is no."""
+    with suppress(click.Abort):
+        return click.confirm(question, err=True)
+    return False
 
 
 def show_costs(costs: "Sequence[Cost]") -> None:

@@ -18,6 +18,7 @@ import cloudpickle
 import loky
 import psutil
 
+from transect_site.support.debug_log import is_debugging, start_debug_log
 from transect_site.support.garbage_collection import rarely_collecting
 
 T = TypeVar("T")
@@ -54,7 +55,9 @@ class ProcessPool(Executor):
         # Loky replaces a worker whose memory has grown, as a long run makes it, and says so.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         # Unlike multiprocessing, it does not run the user's script again in each worker.
-        self._pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=[os.getpid()])
+        self._pool = loky.ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=[os.getpid(), is_debugging()]
+        )
 
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown(kill_workers=True)
@@ -113,6 +116,12 @@ class _WorkQueue(Generic[T, R]):
             # The system kills a worker when memory runs out, which it may not with fewer.
             lost = isinstance(outcome.exception(), BrokenExecutor)
             yield self._work(item) if lost else outcome.result()
+
+
+def _start_worker(parent: int, debug: bool) -> None:
+    _follow(parent)
+    if debug:
+        start_debug_log()
 
 
 def _follow(parent: int) -> None:

@@ -344,6 +344,18 @@ class Code(StrEnum):
         "The site shows the run without labels. The old ones stay in the store.",
         "Pass `--judge` to label it again; replies about unchanged turns are reused.",
     )
+    RUN_CITED = (
+        "run-cited",
+        "error",
+        "Nothing was deleted, since the site could not be built afterwards.",
+        "Take those references out of your pages, and run the command again.",
+    )
+    DELETION_NOT_CONFIRMED = (
+        "deletion-not-confirmed",
+        "error",
+        "Nothing was deleted.",
+        "Answer yes, or pass `--yes`.",
+    )
     NO_PROJECT = (
         "no-project",
         "error",
