@@ -6,9 +6,10 @@ from pathlib import Path
 from inspect_ai.model import ModelOutput, get_model
 from inspect_scout import Result, Scanner, Transcript, grep_scanner, llm_scanner, scanner
 
-from transect_site import Layer
+from transect_site import Layer, Spec, cohort_llm_scanner, reasoning_turns
 
 from helpers import Agent, rows, usage
+from judges import Judge, spelling, verdict
 
 
 def counting(roles):
@@ -70,3 +71,15 @@ def test_scouts_own_scanners_find_their_turns(analysed):
     assert rows(frames["asked"], "turn", "value") == [(1, True)]
     assert rows(frames["found"], "turn", "value") == [(1, 1)]
     assert "I give up." in prompts[-1]
+
+
+def test_a_scanner_that_returns_ours_keeps_its_own_loader(judged):
+    @scanner(loader=reasoning_turns(batch=2))
+    def in_pairs() -> Scanner[Transcript]:
+        return cohort_llm_scanner("Which letter?", ["A", "B"], batch=True)
+
+    judge = Judge(classify=lambda _: {"answers": [verdict("B", item=n) for n in (0, 1)]})
+    layers = [Layer("pairs", in_pairs(), audit=True)]
+    results = judged(spelling("ABAB"), judges=[judge], spec=Spec(name="x"), extra_layers=layers)
+    assert rows(results.layer_frames["pairs"], "turn", "label") == [(n, "B") for n in range(4)]
+    assert len(judge.prompts["classify"]) == 2

@@ -76,7 +76,7 @@ def _layer_question(
 ) -> ItemQuestion:
     asked, run = layer.question, loaded.run
     assert asked
-    if asked.find_windows:
+    if asked.find_windows and not layer.needs_scout:
         windows, kept_under = asked.find_windows(run, loaded.job.layer_judging), run.transcript_id
     else:
         from transect_site.scout.running import load_windows  # Scout takes seconds to import.

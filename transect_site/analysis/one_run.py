@@ -9,7 +9,7 @@ from transect_site.analysis.asking import RunAnswers, answer_all, questions_abou
 from transect_site.analysis.jobs import Job
 from transect_site.analysis.layers import LayerInputs, LayerProblem, add_layers
 from transect_site.analysis.loading import LoadedRun, UnreadableRun, load_runs
-from transect_site.analysis.renewal import with_earlier_judgements, with_earlier_layers
+from transect_site.analysis.renewal import renew, with_earlier_layers
 from transect_site.judging.failures import judging_problems, usage_by_model
 from transect_site.judging.judges import JudgePool
 from transect_site.measures import measure
@@ -94,18 +94,11 @@ def _finish(answered: RunAnswers, setup: RunSetup) -> RunOutcome:
         analysis = store.analysis(job.entry.slug, job.entry.analysis_key)
 
     if known and job.renews:
-        if renewed := with_earlier_judgements(store, known, run, analysis):
-            analysis = renewed
-        elif known.source.sha256 == job.entry.source.sha256 and known.code != job.entry.code:
-            # Its old numbers are wrong, which is worse than having no labels.
-            detail = "This version reads other turns in its log than those that were judged."
-            problems.append(Problem.of(Code.JUDGEMENTS_SET_ASIDE, known.place, detail))
-        else:
+        renewed, notes = renew(store, known, job.entry, run, analysis)
+        if renewed is None:
             family = job.entry.model_dump(include={"family", "family_name"})
-            kept = Problem.of(
-                Code.JUDGEMENTS_KEPT, known.place, "Its log has changed since it was judged."
-            )
-            return replace(outcome, entry=known.model_copy(update=family), problems=[kept])
+            return replace(outcome, entry=known.model_copy(update=family), problems=notes)
+        analysis, problems = renewed, notes
 
     scout_rows: list[ResultRow] = []
     if job.needs_analysis or job.renews:

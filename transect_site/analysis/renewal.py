@@ -13,11 +13,25 @@ from transect_site.store.disk import Store
 from transect_site.store.records import Analysis, Entry
 from transect_site.support.model import Model
 from transect_site.support.names import MAIN, digest
-from transect_site.support.problems import Code
+from transect_site.support.problems import Code, Problem
 from transect_site.tables.answers import ROLES
 
 
-def with_earlier_judgements(
+def renew(
+    store: Store, known: Entry, entry: Entry, run: Run, unjudged: Analysis
+) -> tuple[Analysis | None, list[Problem]]:
+    """The analysis to show of a judged run that was read again. None keeps the known one."""
+    if renewed := _with_earlier_judgements(store, known, run, unjudged):
+        return renewed, []
+    if known.source.sha256 == entry.source.sha256 and known.code != entry.code:
+        # Its old numbers are wrong, which is worse than having no labels.
+        detail = "This version reads other turns in its log than those that were judged."
+        return unjudged, [Problem.of(Code.JUDGEMENTS_SET_ASIDE, known.place, detail)]
+    detail = "Its log has changed since it was judged."
+    return None, [Problem.of(Code.JUDGEMENTS_KEPT, known.place, detail)]
+
+
+def _with_earlier_judgements(
     store: Store, known: Entry, run: Run, unjudged: Analysis
 ) -> Analysis | None:
     """A new analysis with the answers of the known one, or None if what they label has changed."""

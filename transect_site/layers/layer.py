@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from inspect_ai.util import registry_info
 
 from transect_site.layers.blocks import Block, Rows
 from transect_site.layers.context import Context
@@ -87,12 +88,15 @@ class Layer:
     @property
     def question(self) -> "LayerQuestion | None":
         """What it asks of judges, if `cohort_llm_scanner` made its scanner."""
-        return getattr(self.scanner, "question", None)
+        return getattr(self.scanner, "transect_question", None)
 
     @property
     def needs_scout(self) -> bool:
         """Whether Scout must run its scanner, or the loader of its question."""
-        return bool(self.scanner) and not (self.question and self.question.find_windows)
+        if not (self.question and self.question.find_windows):
+            return self.scanner is not None
+        # A user's own @scanner may return ours, which then has that scanner's name and loader.
+        return registry_info(self.scanner).name.rpartition("/")[2] != "cohort_llm_scanner"
 
     @property
     def heading(self) -> str:

@@ -83,7 +83,7 @@ def _window_loader(
                     window=window,
                 )
 
-        load.find_windows = find_windows  # type: ignore[attr-defined]
+        load.transect_windows = find_windows  # type: ignore[attr-defined]
         return load
 
     return windows()
@@ -91,7 +91,7 @@ def _window_loader(
 
 def window_finder(given: Loader[Any]) -> FindWindows | None:
     """How one of our loaders divides a run, so that a layer can do it with no Scout scan."""
-    return getattr(given, "find_windows", None)
+    return getattr(given, "transect_windows", None)
 
 
 def _message(item: Item) -> ChatMessage:

@@ -97,7 +97,7 @@ def load_windows(scanner: Any, context: ScannerContext) -> tuple[list[Window], s
     places = run_scanner(scanner, replace(context, inputs=inputs)).places
     windows = []
     for given in inputs:
-        window = window_of(given, scanner.question.batch)
+        window = window_of(given, scanner.transect_question.batch)
         first = given[0] if isinstance(given, list) and given else given
         input_id = getattr(first, "uuid", None) or getattr(first, "id", "")
         sources = (item.fields.get("message_id", input_id) for item in window.items)

@@ -126,7 +126,7 @@ def cohort_llm_scanner(
         async def scan(given):  # type: ignore[no-untyped-def]  # Scout would check a type.
             return await _label(asked, given, own_pool)
 
-        scan.question = asked  # type: ignore[attr-defined]
+        scan.transect_question = asked  # type: ignore[attr-defined]
         return scan
 
     return judge()
