@@ -29,7 +29,7 @@ def built_with(judged, project, monkeypatch):
 
 @pytest.fixture
 def without_sections(built_with):
-    return built_with(ValueError("No."), "run_page.timeline_data", "across.groupings")
+    return built_with(ValueError("No."), "run.page.timeline_data", "family.overview.groupings")
 
 
 @pytest.fixture

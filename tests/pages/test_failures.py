@@ -47,15 +47,15 @@ def notices(page):
 def test_failed_sections_and_pages_say_so_and_are_tried_again(unbuilt, project, monkeypatch):
     with monkeypatch.context() as patch:
         for name in (
-            "pages.run_page.phase_cards",
-            "pages.layer_sections.LayerSection.grid",
+            "pages.run.page.phase_cards",
+            "pages.run.layer_sections.LayerSection.grid",
             "pages.links.Links.scout",
-            "pages.across.groupings",
-            "pages.family_page.rubric_page",
-            "pages.family_page.provenance_page",
-            "pages.family_page.download_files",
-            "pages.validation.Validation.add",
-            "findings.pages.phase_cards",
+            "pages.family.overview.groupings",
+            "pages.family.page.rubric_page",
+            "pages.family.page.provenance_page",
+            "pages.family.page.download_files",
+            "pages.family.page.validation_reports",
+            "pages.findings.pages.phase_cards",
         ):
             patch.setattr(f"transect_site.{name}", FAULT)
         result = cli("build", "--project", project)
@@ -107,7 +107,7 @@ def test_a_run_that_cannot_be_read_leaves_the_other(unbuilt, project, monkeypatc
 
 
 def test_a_family_that_fails_as_a_whole_still_lists_its_runs(unbuilt, project, monkeypatch):
-    monkeypatch.setattr("transect_site.pages.family.gathering.profile", FAULT)
+    monkeypatch.setattr("transect_site.pages.family.page.family_pools", FAULT)
     with pytest.warns(UserWarning, match="family letters"):
         render(project)
     assert len(soup(project / "site/families/letters/index.html").select(".ts li a")) == 2
@@ -123,7 +123,7 @@ def test_a_family_that_fails_as_a_whole_still_lists_its_runs(unbuilt, project, m
     ],
 )
 def test_what_only_the_user_can_mend_stops_the_build(unbuilt, project, monkeypatch, error):
-    monkeypatch.setattr("transect_site.pages.family.across.standouts", failing(error))
+    monkeypatch.setattr("transect_site.pages.family.overview.standouts", failing(error))
     with pytest.raises(type(error)):
         render(project)
     assert not (project / "site").exists()

@@ -100,7 +100,7 @@ def compare(
     that it replaced.
     """
     from transect_site.cli import printouts
-    from transect_site.pages.family.comparison import Compared, family_comparisons
+    from transect_site.pages.family.label_changes import label_changes
     from transect_site.site.configuration import site_settings
     from transect_site.store import comparisons
     from transect_site.store.door import Door
@@ -113,6 +113,6 @@ def compare(
         made = comparisons.compare(store, before, after, repeat)
         door, site = Door(store, site_settings(project)), _build(project)
         for family, entries in door.catalog.families().items():
-            if made in family_comparisons(door.catalog, family):
-                printouts.show_comparison(Compared(made, entries, door, lambda _: False))
+            if made in comparisons.family_comparisons(door.catalog, family):
+                printouts.show_comparison(label_changes(made, entries, door))
                 click.echo(f"Open {site / 'families' / family / made.page}.html")

@@ -1,21 +1,23 @@
 """What `validate` and `compare` print."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import click
 from rich.console import Console
 from rich.table import Column, Table
 
 from transect_site.cli import terminal
-from transect_site.pages.audit.validation import SPLITS, Report
-from transect_site.pages.family.comparison import Compared
-from transect_site.reference_labels.keeping import Kept, describe
+from transect_site.pages.audit.validation import SPLITS, ValidationReport
+from transect_site.pages.family.label_changes import LabelChanges
+from transect_site.reference_labels.keeping import KeptLabels, describe
 from transect_site.reliability.intervals import Rate
-from transect_site.reliability.resampling import Estimate
+from transect_site.reliability.resampling import SampleEstimate
 from transect_site.reliability.validity import Validity
 from transect_site.store.assessments import References
+from transect_site.store.comparisons import layer_captions, standing
 from transect_site.store.disk import Store
+from transect_site.store.records import Variant
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, visible
 
@@ -47,7 +49,7 @@ def _rate(rate: Rate) -> str:
     return f"{_figure(rate.value)} ({rate.count:,} of {rate.total:,})" if rate.total else "-"
 
 
-def _estimate(found: Estimate) -> str:
+def _estimate(found: SampleEstimate) -> str:
     if found.interval is None:
         return f"{found.value:.3f} (its samples are too few or too alike for an interval)"
     return f"{found.value:.3f} (95% interval {found.interval[0]:.3f} to {found.interval[1]:.3f})"
@@ -58,7 +60,7 @@ def _headline(found: Validity) -> str:
     return f"accuracy {_estimate(found.accuracy)}, kappa {_figure(found.kappa)}, {size}"
 
 
-def show_earlier_files(kept: Kept) -> None:
+def show_earlier_files(kept: KeptLabels) -> None:
     """Say what became of labels from files of the same name, apart from any JSON."""
     for old in kept.replaced:
         click.echo(visible(f"This replaces {describe(old)}."), err=True)
@@ -70,7 +72,7 @@ def show_forgotten(references: References) -> None:
     _say(f"The site no longer shows the labels of {references.file}: {describe(references)}.")
 
 
-def show_cautions(references: References, reports: Sequence[Report]) -> None:
+def show_cautions(references: References, reports: Sequence[ValidationReport]) -> None:
     rows, file = references.unmatched, references.file
     problems = [
         Problem.of(Code.LABELS_UNMATCHED, f"{file}, row {row.row}", row.reason)
@@ -93,7 +95,7 @@ def show_cautions(references: References, reports: Sequence[Report]) -> None:
     terminal.show(problems)
 
 
-def show_json(references: References, reports: Sequence[Report]) -> None:
+def show_json(references: References, reports: Sequence[ValidationReport]) -> None:
     """The first report's figures are at the top, since most files make only one."""
     first, *others = (report.as_json() for report in reports if report.pairs)
     facts = references.model_dump(mode="json", include={"method", "unmatched"})
@@ -102,7 +104,7 @@ def show_json(references: References, reports: Sequence[Report]) -> None:
     )
 
 
-def show_validity(report: Report) -> None:
+def show_validity(report: ValidationReport) -> None:
     whole = report.whole
     _say(f"{report.title} of {report.family}: {_headline(whole)}")
     _say(*(f"  {SPLITS[name]}: {_headline(part)}" for name, part in report.splits.items()))
@@ -133,33 +135,30 @@ def show_validity(report: Report) -> None:
 
 def show_variants(store: Store) -> None:
     catalog = store.catalog()
-    rows = (
-        (
-            variant.number,
-            store.spec(variant.spec_key).caption,
-            variant.judges,
-            len(variant.analyses),
-            catalog.standing(variant),
-        )
-        for variant in catalog.variants
-    )
-    headings = "Analysis", "Spec", "Judges", "Runs", ""
-    _say(_table(headings, rows, numbers=False) if catalog.variants else "Nothing has been judged.")
+    columns: dict[str, Callable[[Variant], object]] = {
+        "Analysis": lambda variant: variant.number,
+        "Spec": lambda variant: store.spec(variant.spec_key).caption,
+        "Judges": lambda variant: variant.judges,
+        "Layers": lambda variant: "; ".join(layer_captions(variant, variant.analyses)),
+        "Runs": lambda variant: len(variant.analyses),
+        "": lambda variant: standing(catalog, variant),
+    }
+    if not any(map(columns["Layers"], catalog.variants)):
+        del columns["Layers"]
+    rows = [[cell(variant) for cell in columns.values()] for variant in catalog.variants]
+    _say(_table(list(columns), rows, numbers=False) if rows else "Nothing has been judged.")
 
 
-def show_comparison(compared: Compared) -> None:
-    names = [f"{v.number}{' (diagnostic)' * v.diagnostic}" for v in compared.sides]
+def show_comparison(compared: LabelChanges) -> None:
+    names = [f"{v.number} (diagnostic)" if v.diagnostic else v.number for v in compared.sides]
     _say(f"Analysis {names[0]} against {names[1]}, on {count(len(compared.runs), 'run')}.")
-    _say(
-        *(
-            f"  Left out {entry.place}: {why}."
-            for entry, why in compared.left_out[:_MOST_ROWS_NAMED]
-        )
-    )
-    for surface in compared.surfaces:
-        before, after = surface.coverage
-        _say(f"{surface.title}: labelled {_rate(before)} before, and {_rate(after)} after.")
-        if surface.changed:
-            _say(f"  Changed, of {surface.changed.n:,} in both: {_estimate(surface.changed)}")
-        if surface.beside_repeat:
-            _say(f"  Changed in a fresh repeat: {_estimate(surface.beside_repeat[1])}")
+    for entry, why in compared.left_out[:_MOST_ROWS_NAMED]:
+        _say(f"  Left out {entry.place}: {why}.")
+    for question in compared.questions:
+        before, after = question.coverage
+        _say(f"{question.title}: labelled {_rate(before)} before, and {_rate(after)} after.")
+        _say(*(f"  {note}" for note in question.notes))
+        if question.changed:
+            _say(f"  Changed, of {question.changed.n:,} in both: {_estimate(question.changed)}")
+        if question.beside_repeat:
+            _say(f"  Changed in a fresh repeat: {_estimate(question.beside_repeat[1])}")

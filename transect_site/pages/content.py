@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from transect_site.pages.failures import Failures
 from transect_site.pages.family.page import failed_family_files, family_files
+from transect_site.pages.family.summary import SUMMARY_FOLDER, failed_summary_files, summary_files
 from transect_site.pages.folder import LEDGER, File, GeneratedFolder
 from transect_site.pages.links import Citation, Citations, run_title
 from transect_site.pages.palette import family_palette
@@ -44,8 +45,8 @@ _LIBRARIES = ("altair", "vl-convert-python", "pyarrow")
 _WHOLE = "as a whole"
 
 
-class Part(NamedTuple):
-    """A generated folder."""
+class ContentPart(NamedTuple):
+    """A generated folder, and how to make its files."""
 
     folder: Path
     key: str
@@ -71,7 +72,7 @@ def write_content(
         _run_parts(door, entry, content, settings, citations.get(entry.slug, {}))
         for entry in door.catalog.in_order()
     ]
-    summaries = list(_summaries(door.catalog, content, settings))
+    combined = list(_combined_parts(door.catalog, content, settings))
     due_runs = [due for parts in runs if (due := _stale(parts))]
     size = door.size(parts[0].entries[0] for parts in due_runs) if len(due_runs) > 1 else 0
     with executor_for(size) as executor:
@@ -81,15 +82,15 @@ def write_content(
         for done, found in enumerate(filled, start=1):
             problems += found
             progress("Writing pages", done, len(due_runs))
-    # A summary of failed runs is made now, and again when they have been tried again.
+    # What is made from runs that failed is made again when those have been tried again.
     provisional = any(problem.code is Code.PAGE_FAILED for problem in problems)
-    due = summaries if provisional else _stale(summaries)
+    due = combined if provisional else _stale(combined)
     for done, part in enumerate(due, start=1):
         problems += _fill(door, provisional, part)
         progress("Writing summaries", done, len(due))
     _write_overview(door.catalog, content / FAMILIES, findings, problems)
-    wanted = {content / CHART_LIBRARY, *(part.folder for part in chain(*runs, summaries))}
-    for folders in (f"*/runs/*/{RUN_INDEX}", "*/runs/*", "*"):
+    wanted = {content / CHART_LIBRARY, *(part.folder for part in chain(*runs, combined))}
+    for folders in (f"*/runs/*/{RUN_INDEX}", f"*/runs/*/{SUMMARY_FOLDER}", "*/runs/*", "*"):
         for ledger in sorted(content.glob(f"{FAMILIES}/{folders}/{LEDGER}")):
             if ledger.parent not in wanted:
                 GeneratedFolder(ledger.parent).clear()
@@ -102,16 +103,18 @@ def write_run(door: Door, entry: Entry, content: Path, settings: SiteSettings) -
         _fill(door, False, part)
 
 
-def _stale(parts: Iterable[Part]) -> list[Part]:
+def _stale(parts: Iterable[ContentPart]) -> list[ContentPart]:
     return [part for part in parts if not GeneratedFolder(part.folder).is_current(part.key)]
 
 
-def _fill_all(door: Door, provisional: bool, parts: Sequence[Part]) -> Iterator[list[Problem]]:
+def _fill_all(
+    door: Door, provisional: bool, parts: Sequence[ContentPart]
+) -> Iterator[list[Problem]]:
     """A run's folders are one piece of work, so that the run is loaded once."""
     yield [problem for part in parts for problem in _fill(door, provisional, part)]
 
 
-def _fill(door: Door, provisional: bool, part: Part) -> list[Problem]:
+def _fill(door: Door, provisional: bool, part: ContentPart) -> list[Problem]:
     folder, failures = GeneratedFolder(part.folder), Failures(part.place, door, part.entries)
 
     def files() -> Iterator[File]:
@@ -135,28 +138,38 @@ def _look(settings: SiteSettings) -> object:
 
 def _run_parts(
     door: Door, entry: Entry, content: Path, settings: SiteSettings, cited: Citations
-) -> list[Part]:
-    """A run's pages, and its search index."""
+) -> list[ContentPart]:
+    """A run's pages, its search index, and the summary that its family's pages are made from."""
     look, palette = _look(settings), family_palette(door, entry.family)
     scales = [scale for ref in entry.layers.values() for scale in ref.labels]
     scales += ["phases", "subagents"] if entry.judging else []
     colours = [palette[scale] for scale in scales]
+    # A secret in any family's name is redacted from every run.
+    facts = entry.model_dump(mode="json"), look, door.aliases.in_file_names
     return [
-        Part(
+        ContentPart(
             content / entry.folder,
-            _key(entry.model_dump(mode="json"), look, colours, cited),
+            _key(facts, colours, cited),
             entry.place,
             [entry],
             partial(run_files, entry, settings=settings, cited=cited),
             partial(failed_run_files, entry),
         ),
-        Part(
+        ContentPart(
             content / entry.folder / RUN_INDEX,
             _key(entry.text_key, entry.analysis_key, entry.source.folders, look),
             f"{entry.place}, its search index",
             [entry],
             partial(_run_search_files, entry, settings),
             lambda *_: collection_files([]),
+        ),
+        ContentPart(
+            content / entry.folder / SUMMARY_FOLDER,
+            _key(facts),
+            f"{entry.place}, its summary",
+            [entry],
+            partial(summary_files, entry),
+            failed_summary_files,
         ),
     ]
 
@@ -167,12 +180,14 @@ def _run_search_files(
     return run_index_files(entry, door, settings)
 
 
-def _summaries(catalog: Catalog, content: Path, settings: SiteSettings) -> Iterator[Part]:
-    """The folders that read the runs' folders."""
+def _combined_parts(
+    catalog: Catalog, content: Path, settings: SiteSettings
+) -> Iterator[ContentPart]:
+    """Each family's pages and the site's search index, which are made from the runs' folders."""
     facts, look = catalog.model_dump(mode="json"), _look(settings)
     common = [facts[name] for name in ("logs", "variants", "comparisons", "references")]
     for family, entries in catalog.families().items():
-        yield Part(
+        yield ContentPart(
             content / FAMILIES / family,
             _key([facts["runs"][e.slug] for e in entries], look, catalog.rubrics[family], common),
             f"family {entries[0].family_name}",
@@ -180,7 +195,7 @@ def _summaries(catalog: Catalog, content: Path, settings: SiteSettings) -> Itera
             partial(family_files, entries, settings=settings, content=content),
             partial(failed_family_files, entries),
         )
-    yield Part(
+    yield ContentPart(
         content / SITE_INDEX,
         _key(facts, look),
         "the site's search index",

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import cycle
 from weakref import WeakKeyDictionary
 
+from transect_site.pages.audit.judgements import Judgements
 from transect_site.spec import NONE_OF_THE_ABOVE
 from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.door import Door
 from transect_site.support.names import label_anchor
-from transect_site.tables.layers import LayerResult
 
 Palette = dict[str, dict[str, str]]
 """By surface or a layer's scale, then by label."""
@@ -49,11 +49,19 @@ def _assign_colours(door: Door, family: str) -> Palette:
     for scale, labels in (s for e in runs for ref in e.layers.values() for s in ref.labels.items()):
         colours = palette.setdefault(scale, {})
         colours |= {label: known[label] for label in labels if label in known}
-        for label in (label for label in labels if label not in colours):
-            # From the other end, so that a layer's band does not look like that of the phases.
-            uses = Counter(colours.values())
-            colours[label] = known[label] = min(reversed(_COLOURS), key=uses.__getitem__)
+        palette[scale] = with_colours(colours, labels)
+        known |= {label: palette[scale][label] for label in labels}
     return palette
+
+
+def with_colours(colours: dict[str, str], labels: Iterable[str]) -> dict[str, str]:
+    """Add the least used colour for each label that has none."""
+    colours = dict(colours)
+    for label in labels:
+        if label not in colours:
+            # From the other end, so that a layer's band does not look like that of the phases.
+            colours[label] = min(reversed(_COLOURS), key=Counter(colours.values()).__getitem__)
+    return colours
 
 
 @dataclass(frozen=True)
@@ -78,11 +86,11 @@ class Labels:
 
 
 def linked(
-    palette: Palette, spec: str, to_family: str, layers: Iterable[LayerResult] = ()
+    palette: Palette, spec: str, to_family: str, judgements: Iterable[Judgements] = ()
 ) -> dict[str, Labels]:
-    """Tie each label to its definition, from a page at some distance."""
+    """Give each label a link to its definition. `to_family` leads to the family's folder."""
     rubrics = {"phases": spec, "subagents": spec}
-    rubrics |= {layer.name: layer.judging.rubric for layer in layers if layer.judging}
+    rubrics |= {name: judged.rubric for judged in judgements for name in judged.questions}
     return {
         surface: Labels(colours, rubrics.get(surface), surface, to_family)
         for surface, colours in palette.items()

@@ -1,10 +1,9 @@
-"""A run as it may be shown."""
+"""All that a run's pages are made from, after it has passed the door."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
-from transect_site.pages.audit.judgements import Judged, Judgements, LayerJudgements
+from transect_site.pages.audit.judgements import Judgements, judgements_of
 from transect_site.pages.links import Links
 from transect_site.pages.palette import Labels, Palette, family_palette, linked
 from transect_site.run import Run
@@ -23,27 +22,27 @@ class RunView:
     tables: Tables
     layers: list[LayerResult]
     palette: Palette
-    judged: Judgements | None
+    all_judged: list[Judgements]
     links: Links
 
     @classmethod
     def read(cls, entry: Entry, door: Door, settings: SiteSettings) -> Self:
-        run, analysis = door.run(entry), door.analysis(entry)
+        run, analysis, layers = door.run(entry), door.analysis(entry), door.layers(entry)
         tables, palette = entry.tables_of(analysis), family_palette(door, entry.family)
-        judged = Judgements(tables, analysis.judging, entry.spec_key) if analysis.judging else None
-        links = Links(run, entry, settings.viewer_url)
-        return cls(entry, run, analysis, tables, door.layers(entry), palette, judged, links)
+        judged, links = judgements_of(analysis, layers), Links(run, entry, settings.viewer_url)
+        return cls(entry, run, analysis, tables, layers, palette, judged, links)
 
     def labels(self, to_family: str) -> dict[str, Labels]:
-        return linked(self.palette, self.entry.spec_key, to_family, self.layers)
-
-    @cached_property
-    def judged_layers(self) -> list[LayerJudgements]:
-        return LayerJudgements.of(self.layers)
+        return linked(self.palette, self.entry.spec_key, to_family, self.all_judged)
 
     @property
-    def all_judged(self) -> list[Judged]:
-        return [*([self.judged] if self.judged else []), *self.judged_layers]
+    def judged(self) -> Judgements | None:
+        """The phases and roles, if the Spec was put to any judge."""
+        return next((judged for judged in self.all_judged if judged.layer is None), None)
+
+    @property
+    def judged_layers(self) -> list[Judgements]:
+        return [judged for judged in self.all_judged if judged.layer is not None]
 
     @property
     def tags(self) -> list[TagGroup]:

@@ -21,7 +21,7 @@ _GUARD = re.compile(r"^'(?=\s*[=+\-@])")
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     path: Path
     number: int
     """As a spreadsheet numbers it, from 1."""
@@ -50,15 +50,15 @@ class Row:
         return TransectError(Code.LABELS_INVALID, place, self.remark(detail))
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path) -> Iterator[CsvRow]:
     """Read the rows under the header, passing over any title or notes above it."""
     lines = _read_lines(path)
     declared = _SEP_LINE.match(lines[0])
     start, delimiter = _find_header(lines, (declared[1] if declared else "") + _DELIMITERS)
     notes = _read_notes(lines[:start], delimiter)
 
-    def row(number: int, names: Sequence[str] = (), cells: Sequence[str] = ()) -> Row:
-        return Row(path, number, dict(zip(names, cells, strict=False)), bool(declared))
+    def row(number: int, names: Sequence[str] = (), cells: Sequence[str] = ()) -> CsvRow:
+        return CsvRow(path, number, dict(zip(names, cells, strict=False)), bool(declared))
 
     records = _records(lines[start:], delimiter)
     number = len(notes)
@@ -130,7 +130,7 @@ def _read_notes(lines: Sequence[str], delimiter: str) -> list[list[str]]:
         return [[cell.strip('" \n') for cell in line.split(delimiter)] for line in lines]
 
 
-def _looks_like_a_label(row: Row) -> bool:
+def _looks_like_a_label(row: CsvRow) -> bool:
     """Sorting a sheet can move its header down, and the labels above it are no notes."""
     numbers = [row[column] for column in ("epoch", "turn") if row[column]]
     is_placed = (row["sample_id"] or row["run"]) and numbers
@@ -147,7 +147,7 @@ def _lacking(cells: Sequence[str]) -> list[str]:
     return [" or ".join(choices) for choices in _NEEDED if names.isdisjoint(choices)]
 
 
-def _header(row: Row, cells: list[str]) -> list[str]:
+def _header(row: CsvRow, cells: list[str]) -> list[str]:
     names, lacking = _names(cells), _lacking(cells)
     if len(lacking) == len(_NEEDED):
         found = clip(", ".join(filter(None, cells)), 100)

@@ -12,7 +12,7 @@ from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import count, listing, well_formed
 
 
-class Kept(NamedTuple):
+class KeptLabels(NamedTuple):
     key: str
     replaced: list[References]
     namesakes: list[References]
@@ -31,7 +31,7 @@ def describe(references: References) -> str:
     return f"{labels} by {references.by or 'an unnamed labeller'} from {where}"
 
 
-def keep(store: Store, new: References) -> Kept:
+def keep(store: Store, new: References) -> KeptLabels:
     """Store a file's labels in place of any earlier edition of that file."""
     key, catalog = store.save_references(new), store.catalog()
     earlier = _named(store, catalog, new.file)
@@ -40,7 +40,7 @@ def keep(store: Store, new: References) -> Kept:
     keys = [key if name in replaced else other for name, other in catalog.references.items()]
     store.save_catalog(catalog.model_copy(update={"references": {k: k for k in (*keys, key)}}))
     namesakes = [old for n, old in earlier.items() if n not in replaced and _same(old.by, new.by)]
-    return Kept(key, list(replaced.values()), namesakes)
+    return KeptLabels(key, list(replaced.values()), namesakes)
 
 
 def _is_edition_of(new: References, old: References, catalog: Catalog) -> bool:

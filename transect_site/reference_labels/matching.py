@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
-from transect_site.reference_labels.csv_file import Row, read_rows
+from transect_site.pages.audit.judgements import judgements_of, rubrics_of
+from transect_site.reference_labels.csv_file import CsvRow, read_rows
 from transect_site.reference_labels.keeping import stored_path
 from transect_site.spec import label_key
 from transect_site.spec.vocabulary import vocabularies
@@ -26,7 +27,9 @@ class _NoMatchError(Exception):
 
 
 @dataclass(frozen=True)
-class _Labellable:
+class _RunChoices:
+    """What a row about one run may name."""
+
     spec: str
     turns: dict[str, int]
     """By lane."""
@@ -55,29 +58,30 @@ class _Matcher:
         self._samples: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             self._samples[_sample_key(entry.sample_id)].append(entry)
-        self._labellable = cache(self._read)
+        self._choices = cache(self._read)
         self._former_labels = cache(self._read_former_labels)
 
-    def _read(self, slug: str) -> _Labellable:
+    def _read(self, slug: str) -> _RunChoices:
         entry = self._runs[slug]
-        tables = self._store.analysis(slug, entry.analysis_key).tables
+        analysis = self._store.analysis(slug, entry.analysis_key)
+        layers = (self._store.layer(slug, ref.key) for ref in entry.layers.values())
         spec = self._store.spec(entry.spec_key)
-        labels = {surface: found.labels for surface, found in vocabularies(spec).items()}
-        rubrics = {rubric_id(surface, entry.spec_key) for surface in labels}
-        for name, ref in entry.layers.items():
-            if judging := self._store.layer(slug, ref.key).judging:
-                labels[name] = [row.label for row in judging.definitions]
-                rubrics.add(rubric_id(name, judging.rubric))
-        return _Labellable(spec.name or entry.family, tables.lane_turns, labels, rubrics)
+        rubrics = rubrics_of(spec, entry.spec_key, judgements_of(analysis, layers))
+        return _RunChoices(
+            spec=spec.name or entry.family,
+            turns=analysis.tables.lane_turns,
+            labels={name: list(rubric.definitions) for name, rubric in rubrics.items()},
+            rubrics={rubric_id(name, rubric.key) for name, rubric in rubrics.items()},
+        )
 
     def _read_former_labels(self, family: str, surface: str) -> list[str]:
         """The labels of every Spec that the family has had."""
         every = (vocabularies(self._store.spec(key)) for key in self._catalog.rubrics[family])
         return [label for found in every if surface in found for label in found[surface].labels]
 
-    def _outdated_label(self, row: Row, entry: Entry, surface: str) -> str:
+    def _outdated_label(self, row: CsvRow, entry: Entry, surface: str) -> str:
         """A label that the run's rubric lacks is a mistake, unless another rubric had it."""
-        run = self._labellable(entry.slug)
+        run = self._choices(entry.slug)
         owner = f"layer, {surface}" if row["layer"] else f"Spec, {run.spec}"
         unknown, known = clip(row["label"], 60), ", ".join(run.labels[surface])
         fault = row.fault(f"Its run's {owner}, has no label {unknown!r}, only {known}.")
@@ -88,7 +92,7 @@ class _Matcher:
         self.outdated.append(fault)
         return former or row["label"]
 
-    def _entry(self, row: Row) -> Entry:
+    def _entry(self, row: CsvRow) -> Entry:
         sample, epoch = row["sample_id"], row.whole_number("epoch")
         if row["run"]:
             if row["run"].lower() not in self._runs:
@@ -105,16 +109,16 @@ class _Matcher:
         return found[0]
 
     def is_current(self, given: ReferenceLabel) -> bool:
-        return given.label in self._labellable(given.run).labels[given.surface]
+        return given.label in self._choices(given.run).labels[given.surface]
 
-    def match(self, row: Row) -> ReferenceLabel:
+    def match(self, row: CsvRow) -> ReferenceLabel:
         if not row["label"]:
             raise _NoMatchError("It has no label.")
         turn, lane = row.whole_number("turn"), row["lane"].lower() or MAIN
         if turn is None and (lane == MAIN or row["layer"]):
             raise _NoMatchError("It has no turn.")
         entry = self._entry(row)
-        run = self._labellable(entry.slug)
+        run = self._choices(entry.slug)
         surface = row["layer"].lower() or ("subagents" if turn is None else "phases")
         if surface not in run.labels:
             raise _NoMatchError(f"Its run has no labels for {surface}.")
@@ -137,7 +141,7 @@ def read_references(
     catalog = store.catalog()
     entries = [e for e in catalog.in_order() if family is None or e.family == family_slug(family)]
     matcher, rows = _Matcher(store, catalog, entries), list(read_rows(path))
-    labels: dict[tuple[object, ...], tuple[Row, ReferenceLabel]] = {}
+    labels: dict[tuple[object, ...], tuple[CsvRow, ReferenceLabel]] = {}
     unmatched, splits = [], dict[str, bool]()
     for row in rows:
         try:
@@ -170,11 +174,11 @@ def read_references(
     )
 
 
-def _said(rows: Sequence[Row], column: str) -> str:
+def _said(rows: Sequence[CsvRow], column: str) -> str:
     return "; ".join(dict.fromkeys(row[column] for row in rows if row[column]))
 
 
-def _is_development(row: Row) -> bool:
+def _is_development(row: CsvRow) -> bool:
     if label_key(row["split"]) not in _SPLITS:
         raise row.fault("Its split must be `development` or `held out`.")
     return _SPLITS[label_key(row["split"])]

@@ -15,7 +15,7 @@ Observations = Iterable[tuple[str, float]]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SampleEstimate:
     value: float
     interval: Interval | None
     """None with fewer than eight samples, or where they are all alike."""
@@ -32,7 +32,7 @@ class Resampler:
         # Unlike that of numpy's Generator, this stream never changes.
         self._weights = np.random.RandomState(0).multinomial(size, [1 / size] * size, DRAWS)
 
-    def _means(self, observations: Observations) -> tuple[Estimate, NDArray[np.float64]]:
+    def _means(self, observations: Observations) -> tuple[SampleEstimate, NDArray[np.float64]]:
         sums, counts = np.zeros((2, self._weights.shape[1]))
         for sample, value in observations:
             sums[self._index[sample]] += value
@@ -41,16 +41,16 @@ class Resampler:
             drawn = (self._weights @ sums) / (self._weights @ counts)
         samples = int(np.count_nonzero(counts))
         mean = float(sums.sum() / counts.sum())
-        return Estimate(mean, _interval(drawn, samples), int(counts.sum()), samples), drawn
+        return SampleEstimate(mean, _interval(drawn, samples), int(counts.sum()), samples), drawn
 
-    def mean(self, observations: Observations) -> Estimate:
+    def mean(self, observations: Observations) -> SampleEstimate:
         return self._means(observations)[0]
 
-    def difference(self, first: Observations, second: Observations) -> Estimate:
+    def difference(self, first: Observations, second: Observations) -> SampleEstimate:
         (a, drawn_a), (b, drawn_b) = self._means(first), self._means(second)
         samples = min(a.samples, b.samples)
         interval = _interval(drawn_a - drawn_b, samples, unless_flat=False)
-        return Estimate(a.value - b.value, interval, a.n + b.n, samples)
+        return SampleEstimate(a.value - b.value, interval, a.n + b.n, samples)
 
 
 def _interval(
@@ -62,5 +62,5 @@ def _interval(
     return None if unless_flat and low == high else (float(low), float(high))
 
 
-def mean_by_sample(observations: Sequence[tuple[str, float]]) -> Estimate | None:
+def mean_by_sample(observations: Sequence[tuple[str, float]]) -> SampleEstimate | None:
     return Resampler(s for s, _ in observations).mean(observations) if observations else None

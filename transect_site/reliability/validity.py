@@ -7,12 +7,12 @@ from fractions import Fraction
 
 from transect_site.reliability.audit import confidence_band
 from transect_site.reliability.intervals import Rate
-from transect_site.reliability.resampling import Estimate, mean_by_sample
+from transect_site.reliability.resampling import SampleEstimate, mean_by_sample
 from transect_site.tables.judged import Decided
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class LabelPair:
     """A unit that has a reference label."""
 
     sample: str
@@ -39,12 +39,12 @@ class LabelScore:
 
 @dataclass(frozen=True)
 class Validity:
-    accuracy: Estimate
+    accuracy: SampleEstimate
     kappa: float | None
     runs: int
     unjudged: int
     labels: list[LabelScore]
-    confusion: dict[tuple[str, str | None], list[Pair]]
+    confusion: dict[tuple[str, str | None], list[LabelPair]]
     """By the reference's label and the judges'."""
     by_confidence: dict[str, Rate]
     by_agreement: dict[str, Rate]
@@ -60,11 +60,11 @@ def cohen_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float 
     return None if by_chance == n * n else float(Fraction(n * same - by_chance, n * n - by_chance))
 
 
-def validity(pairs: Sequence[Pair], vocabulary: Iterable[str]) -> Validity:
+def validity(pairs: Sequence[LabelPair], vocabulary: Iterable[str]) -> Validity:
     accuracy = mean_by_sample([(pair.sample, pair.right) for pair in pairs])
     if accuracy is None:
         raise ValueError("There is nothing to measure.")
-    confusion: dict[tuple[str, str | None], list[Pair]] = defaultdict(list)
+    confusion: dict[tuple[str, str | None], list[LabelPair]] = defaultdict(list)
     for pair in pairs:
         confusion[pair.reference, pair.label].append(pair)
     used = {label for cell in confusion for label in cell}
@@ -91,7 +91,7 @@ def validity(pairs: Sequence[Pair], vocabulary: Iterable[str]) -> Validity:
 
 
 def _by(
-    pairs: Sequence[Pair], band: Callable[[Decided], str | None], bands: Sequence[str]
+    pairs: Sequence[LabelPair], band: Callable[[Decided], str | None], bands: Sequence[str]
 ) -> dict[str, Rate]:
     rates = {name: Rate.of(p.right for p in pairs if band(p.decided) == name) for name in bands}
     return {name: rate for name, rate in rates.items() if rate.total}
@@ -110,6 +110,6 @@ def _agreement(decided: Decided) -> str | None:
     return "unanimous" if share == 1 else "majority" if share > 0.5 else "half or less"
 
 
-def _effect(pair: Pair) -> str:
+def _effect(pair: LabelPair) -> str:
     was_right = pair.decided.voted_label == pair.reference
     return "neither" if pair.right == was_right else "helped" if pair.right else "harmed"

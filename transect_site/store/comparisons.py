@@ -1,8 +1,34 @@
-"""Choosing two analyses to compare, and refusing what would mislead."""
+"""Choosing which analyses to compare, and refusing what would mislead."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from transect_site.store.disk import Store
-from transect_site.store.records import Catalog, Comparison, Variant
+from transect_site.store.records import Catalog, Comparison, Entry, Variant
 from transect_site.support.problems import Code, TransectError
+from transect_site.support.text import count
+
+
+def standing(catalog: Catalog, variant: Variant) -> str:
+    """Say whether the site shows an analysis. Two can differ in a layer's labels alone."""
+    if variant.diagnostic:
+        return "diagnostic, fresh" if variant.fresh else "diagnostic"
+    shown = sum(variant.holds(catalog.runs[run]) for run in variant.analyses)
+    if 0 < shown < len(variant.analyses):
+        return f"shown for {count(shown, 'run')}"
+    return "shown" if shown else "replaced"
+
+
+def layer_captions(variant: Variant, runs: Iterable[str]) -> list[str]:
+    """Name each layer's question that an analysis has for these runs, and any judges of its own."""
+    names = {name for run in runs for name in variant.layers.get(run, ())}
+    captions = []
+    for name, asked in variant.layer_judging.items():
+        if name in names:
+            is_own = asked.settings.method != variant.judging.method
+            judges = f" by {', '.join(asked.settings.judge_models)}" if is_own else ""
+            captions.append(f"{name} {asked.rubric[:8]}{judges}")
+    return captions
 
 
 def _refused(detail: str) -> TransectError:
@@ -15,12 +41,12 @@ def _variant(catalog: Catalog, number: int) -> Variant:
     return catalog.variant(number)
 
 
-def _real_ones(catalog: Catalog, like: Variant, repeat: int | None) -> list[Variant]:
+def _real_variants(catalog: Catalog, like: Variant, repeat: int | None) -> list[Variant]:
     """The real analyses that share runs with one, by number, but with those on the site last."""
 
     def is_shown(variant: Variant) -> bool:
         runs = variant.analyses.keys() & like.analyses.keys()
-        return any(catalog.runs[run].analysis_key == variant.analyses[run] for run in runs)
+        return any(variant.holds(catalog.runs[run]) for run in runs)
 
     real = (v for v in catalog.variants if not v.diagnostic and v.number != repeat)
     return sorted((v for v in real if v.analyses.keys() & like.analyses.keys()), key=is_shown)
@@ -31,11 +57,11 @@ def _latest(catalog: Catalog, repeat: int | None) -> Variant:
     last = next((v for v in reversed(catalog.variants) if v.number != repeat), None)
     if last is None:
         raise _refused("The store has no analysis to compare.")
-    return last if last.diagnostic else _real_ones(catalog, last, repeat)[-1]
+    return last if last.diagnostic else _real_variants(catalog, last, repeat)[-1]
 
 
 def _usual_before(catalog: Catalog, after: Variant, repeat: int | None) -> Variant:
-    others = [variant for variant in _real_ones(catalog, after, repeat) if variant is not after]
+    others = [variant for variant in _real_variants(catalog, after, repeat) if variant is not after]
     if not others:
         raise _refused("No real analysis came before the latest one of the same runs.")
     return others[-1]
@@ -60,10 +86,16 @@ def compare(store: Store, before: int | None, after: int | None, repeat: int | N
     return made
 
 
+def repeated_side(repeat: Variant, sides: Iterable[Variant]) -> Variant | None:
+    """The side that a repeat repeats: the first one that was asked the same in the same way."""
+    return next((side for side in sides if side.is_like(repeat) and side is not repeat), None)
+
+
 def _require_fresh(store: Store, repeat: Variant, first: Variant, second: Variant) -> None:
-    original = next((v for v in (first, second) if v.is_like(repeat) and v is not repeat), None)
+    """A layer that the repeat did not ask anew does not spoil it. The page leaves that one out."""
+    original = repeated_side(repeat, (first, second))
     if original is None:
-        raise _refused(f"Analysis {repeat.number} has the Spec and the settings of neither side.")
+        raise _refused(_unlike(repeat, (first, second)))
     runs = first.analyses.keys() & second.analyses.keys() & repeat.analyses.keys()
     if not runs:
         raise _refused(f"Analysis {repeat.number} has none of their runs.")
@@ -78,3 +110,72 @@ def _require_fresh(store: Store, repeat: Variant, first: Variant, second: Varian
                 f"Analysis {repeat.number} reused cached replies of analysis {original.number}, so "
                 "it cannot show how judges vary. Make the repeat with `--fresh --diagnostic`."
             )
+
+
+def _unlike(repeat: Variant, sides: Iterable[Variant]) -> str:
+    """Why an analysis is no repeat of either side."""
+    without_layers = repeat.model_copy(update={"layer_judging": {}})
+    if any(side.is_like(without_layers) and side is not repeat for side in sides):
+        return (
+            f"Analysis {repeat.number} has a layer with the rubric and the judges of neither side."
+        )
+    return f"Analysis {repeat.number} has the Spec and the settings of neither side."
+
+
+def current_last(specs: Iterable[str], entries: Iterable[Entry]) -> list[str]:
+    """Order a family's Specs so that the last is one that its runs are under.
+
+    Older stores list a Spec where it was first used, even if the family has since gone back to it.
+    """
+    keys, in_use = list(specs), {entry.spec_key for entry in entries}
+    current = next((key for key in reversed(keys) if key in in_use), None)
+    return sorted(keys, key=lambda key: key == current)
+
+
+def revisions(catalog: Catalog, family: str) -> dict[str, Comparison]:
+    """By each revised Spec: the latest analyses of shared runs under it and the one before."""
+    entries = [entry for entry in catalog.runs.values() if entry.family == family]
+    return _between_specs(catalog, family, current_last(catalog.rubrics[family], entries))
+
+
+def _between_specs(catalog: Catalog, family: str, specs: Sequence[str]) -> dict[str, Comparison]:
+    runs = {slug for slug, entry in catalog.runs.items() if entry.family == family}
+    real = [variant for variant in reversed(catalog.variants) if not variant.diagnostic]
+    found = {}
+    for old, new in pairwise(specs):
+        pairs = [
+            (before, after)
+            for after in real
+            for before in real
+            if (before.spec_key, after.spec_key) == (old, new)
+            and runs & before.analyses.keys() & after.analyses.keys()
+        ]
+        # With the same judges, the rubric is all that differs.
+        pairs.sort(key=lambda pair: pair[0].judging.method != pair[1].judging.method)
+        if pairs:
+            found[new] = Comparison(before=pairs[0][0].number, after=pairs[0][1].number)
+    return found
+
+
+def family_comparisons(catalog: Catalog, family: str) -> list[Comparison]:
+    runs = {slug for slug, entry in catalog.runs.items() if entry.family == family}
+    # Going back to a Spec reorders the history, but findings may link to the pages that it had.
+    first_uses = dict.fromkeys(
+        variant.spec_key
+        for variant in catalog.variants
+        if not variant.diagnostic and runs & variant.analyses.keys()
+    )
+    histories = (
+        revisions(catalog, family),
+        _between_specs(catalog, family, catalog.rubrics[family]),
+        _between_specs(catalog, family, list(first_uses)),
+    )
+    unasked = (comparison for history in histories for comparison in history.values())
+    every = {c.page: c for c in (*unasked, *catalog.comparisons)}
+    return [
+        c
+        for c in every.values()
+        if runs
+        & catalog.variant(c.before).analyses.keys()
+        & catalog.variant(c.after).analyses.keys()
+    ]

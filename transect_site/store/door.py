@@ -1,9 +1,9 @@
 """The one way for text to leave the store for the site. Pages never see the store itself."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
 
 from pydantic import JsonValue
 
@@ -13,6 +13,7 @@ from transect_site.spec import Spec
 from transect_site.store.aliases import Aliases
 from transect_site.store.assessments import References
 from transect_site.store.disk import Store
+from transect_site.store.labels import RunLabels
 from transect_site.store.records import Analysis, Catalog, Entry
 from transect_site.store.redaction import Redactor, inherited
 from transect_site.support.model import VERBATIM, Model
@@ -20,6 +21,7 @@ from transect_site.support.text import visible
 from transect_site.tables.layers import LayerResult
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 class _IdRedactor(Redactor):
@@ -43,7 +45,7 @@ class Door:
         self._secrets: dict[str, dict[str, str]] = {}
         self._lanes: dict[str, dict[str, str]] = {}
         """The aliases of each run's lanes."""
-        self._latest_run: dict[tuple[str, str], Run] = {}
+        self._latest: tuple[Entry | None, dict[str, object]] = None, {}
         self._specs: dict[str, Spec] = {}
         self._reference_sets: dict[str, References] = {}
 
@@ -97,11 +99,22 @@ class Door:
         return _through(entry, self._redactor(entry.source.folders))
 
     def run(self, entry: Entry) -> Run:
-        """The latest is kept, since a run's pages and its search index ask in turn."""
-        if (key := (entry.slug, entry.text_key)) not in self._latest_run:
-            self._latest_run.clear()
-            self._latest_run[key] = self._run(entry)
-        return self._latest_run[key]
+        return self._once(entry, self._run)
+
+    def analysis(self, entry: Entry) -> Analysis:
+        return self._once(entry, self._analysis)
+
+    def layers(self, entry: Entry) -> list[LayerResult]:
+        return self._once(entry, self._layers)
+
+    def _once(self, entry: Entry, read: Callable[[Entry], T]) -> T:
+        """Keep the latest run's records, since its pages, its index and its summary ask in turn."""
+        if self._latest[0] != entry:
+            self._latest = entry, {}
+        records = self._latest[1]
+        if read.__name__ not in records:
+            records[read.__name__] = read(entry)
+        return cast(T, records[read.__name__])
 
     def _run(self, entry: Entry) -> Run:
         run = self._store.run(self._stored_slug(entry), entry.text_key)
@@ -110,17 +123,24 @@ class Door:
         self._secrets[entry.slug] = redactor.found
         return _through(self._renamed(entry, run), redactor)
 
-    def analysis(self, entry: Entry, run_is_clean: bool = False) -> Analysis:
-        redactor = self._quoting(entry, Analysis, run_is_clean)
-        return _through(self._renamed(entry, self._stored_analysis(entry)), redactor)
+    def _analysis(self, entry: Entry) -> Analysis:
+        redactor = self._quoting(entry, Analysis)
+        analysis = self._stored_analysis(entry, entry.analysis_key)
+        return _through(self._renamed(entry, analysis), redactor)
 
-    def layers(self, entry: Entry, run_is_clean: bool = False) -> list[LayerResult]:
-        redactor, slug = self._quoting(entry, LayerResult, run_is_clean), self._stored_slug(entry)
+    def _layers(self, entry: Entry) -> list[LayerResult]:
+        redactor, slug = self._quoting(entry, LayerResult), self._stored_slug(entry)
         results = (self._store.layer(slug, ref.key) for ref in entry.layers.values())
         return [_through(self._renamed(entry, result), redactor) for result in results]
 
-    def _stored_analysis(self, entry: Entry) -> Analysis:
-        analysis = self._store.analysis(self._stored_slug(entry), entry.analysis_key)
+    def labels(self, entry: Entry, analysis_key: str, layer_keys: Iterable[str] = ()) -> RunLabels:
+        """The labels in any analysis of a run. They quote nothing, so the run is not loaded."""
+        layers = (self._store.layer(self._stored_slug(entry), key) for key in layer_keys)
+        labels = RunLabels.of(self._stored_analysis(entry, analysis_key), layers)
+        return _through(self._renamed(entry, labels), self._redactor(entry.source.folders))
+
+    def _stored_analysis(self, entry: Entry, key: str) -> Analysis:
+        analysis = self._store.analysis(self._stored_slug(entry), key)
         self._note_lanes(entry, ((sub.lane, sub.name) for sub in analysis.tables.subagents))
         return analysis
 
@@ -130,19 +150,19 @@ class Door:
     def addresses(self, entry: Entry) -> dict[str, str]:
         """The aliases of a run and of its lanes, by their names in the store."""
         if entry.slug not in self._lanes:
-            self._stored_analysis(entry)
+            self._stored_analysis(entry, entry.analysis_key)
         stored = self._stored_slug(entry)
         return self._lanes[entry.slug] | ({stored: entry.slug} if stored != entry.slug else {})
 
     def _renamed(self, entry: Entry, record: M) -> M:
         return self.aliases.applied(record, self.addresses(entry))
 
-    def _quoting(self, entry: Entry, record: type[Model], run_is_clean: bool) -> Redactor:
-        """For what quotes a run, whose secrets must be known first unless it has none."""
-        if not (run_is_clean or entry.slug in self._secrets):
+    def _quoting(self, entry: Entry, record: type[Model]) -> Redactor:
+        """A redactor for a record that quotes a run. It must know the run's secrets first."""
+        if entry.slug not in self._secrets:
             self.run(entry)
         redactor = self._counting(entry, record)
-        redactor.remember(self._secrets.get(entry.slug, {}))
+        redactor.remember(self._secrets[entry.slug])
         return redactor
 
     def spec(self, key: str) -> Spec:

@@ -1,204 +1,188 @@
-"""One run's judged tables, arranged for its pages to look things up in."""
+"""Judges' answers about one run, arranged for pages to look things up in."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Any, Self
 
-from transect_site.reliability.audit import Ballot, Unit
+from pydantic import WrapValidator
+
+from transect_site.reliability.audit import JudgedItem
 from transect_site.settings import JudgeSettings
+from transect_site.spec import Spec
+from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.records import Analysis
-from transect_site.support.names import MAIN, turn_page
-from transect_site.tables.answers import AnswerSet
-from transect_site.tables.judged import Decided, JudgeCall, PhaseTurnVote, Review, Vote
+from transect_site.support.names import digest, turn_page
+from transect_site.tables.answers import PHASES, ROLES, Answer, AnswerSet
+from transect_site.tables.judged import JudgeCall, Review
 from transect_site.tables.layers import LayerResult
-from transect_site.tables.run_tables import Tables
 
-SURFACES = {"phases": "Phases", "subagents": "Sub-agent roles"}
+SURFACES = {PHASES: "Phases", ROLES: "Sub-agent roles"}
+"""The titles of a Spec's questions."""
+
+Place = tuple[str | None, int | None]
+"""A lane and a turn in it. A sub-agent has no turn, and a layer's item may have neither."""
 
 
 @dataclass(frozen=True)
-class Why:
-    """All that lies behind one turn's or sub-agent's label."""
+class JudgedQuestion:
+    """The answers to one question about one run."""
 
-    anchor: str
-    surface: str
-    label: str | None
-    basis: str
-    decided: Decided
-    votes: Sequence[tuple[str | None, Vote]]
-    """Each member's record, with its label if that is a vote."""
-    review: Review | None
-    phase_index: int | None = None
+    name: str
+    title: str
+    text: str
+    definitions: dict[str, str]
+    answers: Sequence[Answer]
+    reviews: Sequence[Review]
 
-    def unit(self, name: str, href: str) -> Unit:
-        ballots = [_ballot(label, vote) for label, vote in self.votes]
-        return Unit(name, href, self.label, self.basis, self.decided, ballots, self.review)
+    @classmethod
+    def of(cls, answers: AnswerSet, title: str) -> Self:
+        definitions = {row.label: row.description for row in answers.definitions}
+        return cls(
+            answers.name, title, answers.question, definitions, answers.items, answers.reviews
+        )
+
+    @cached_property
+    def items(self) -> list[JudgedItem]:
+        return [self._item(number, answer) for number, answer in enumerate(self.answers)]
+
+    def _item(self, number: int, answer: Answer) -> JudgedItem:
+        lane, turn = answer.lane, answer.lane_turn
+        basis: str = "judged" if answer.label else answer.status
+        anchor = f"why-{self.name}-{number}"
+        if self.name == PHASES:
+            basis, anchor = answer.basis, f"why-{number}"
+        elif self.name == ROLES:
+            # A role is explained at the top of its lane's first page.
+            basis, anchor, turn = "no_task" if basis == "not_asked" else basis, "why", 0
+        href = "index.html#coverage"
+        if lane and turn is not None:
+            href = f"{turn_page(lane, turn)}#{anchor}"
+        return JudgedItem(self.name, answer.name, href, anchor, basis, answer)
+
+    @cached_property
+    def at(self) -> dict[Place, list[JudgedItem]]:
+        found = defaultdict(list)
+        for item in self.items:
+            found[item.answer.lane, item.answer.lane_turn].append(item)
+        return dict(found)
+
+    @property
+    def noun(self) -> str:
+        """What one of its items is."""
+        if self.name == ROLES:
+            return "sub-agent"
+        one_each = len(self.at) == len(self.items) and (None, None) not in self.at
+        return "turn" if one_each else "item"
+
+
+def _unchecked_settings(fields: dict[str, Any], _validate: object) -> JudgeSettings:
+    """Read redacted settings, which can fail their checks, as when two judges get one name."""
+    fields = fields | {"judge_models": tuple(fields["judge_models"])}
+    return JudgeSettings.model_construct(**fields)
 
 
 @dataclass(frozen=True)
 class Judgements:
-    tables: Tables
-    settings: JudgeSettings
-    rubric: str
-    """The hash of the Spec that they were made under."""
-    audited = True
+    """What one set of judges said of one run under one rubric: a Spec's, or a layer's."""
 
-    def describe(self, surface: str) -> tuple[str, str]:
-        """A surface's title, and what one of its units is."""
-        return SURFACES[surface], "turn" if surface == "phases" else "sub-agent"
+    rubric: str
+    settings: Annotated[JudgeSettings, WrapValidator(_unchecked_settings)]
+    questions: dict[str, JudgedQuestion]
+    calls: dict[str, JudgeCall]
+    """By id."""
+    layer: str | None = None
+    """The title of the layer that asked, if one did."""
+    audited: bool = True
+
+    @cached_property
+    def pool(self) -> str:
+        """The key that it shares with all the judgements that it can be put together with."""
+        names = self.questions if self.layer is not None else ()
+        return digest(self.rubric, self.settings.method, *names, length=8)
 
     @cached_property
     def definitions(self) -> dict[str, dict[str, str]]:
-        """By surface, for those that were judged, and then by label."""
-        found: dict[str, dict[str, str]] = defaultdict(dict)
-        for row in self.tables.label_definitions:
-            found[row.surface][row.label] = row.description
-        return dict(found)
+        """By question, and then by label."""
+        return {name: question.definitions for name, question in self.questions.items()}
 
     @cached_property
-    def calls(self) -> dict[str, JudgeCall]:
-        return {call.call_id: call for call in self.tables.judge_calls}
+    def at(self) -> dict[Place, list[JudgedItem]]:
+        """No two of its questions are about the same place."""
+        return {place: items for one in self.questions.values() for place, items in one.at.items()}
 
-    def reviews(self, surface: str) -> list[Review]:
-        return [review for review in self.tables.verifier_reviews if review.surface == surface]
-
-    @cached_property
-    def turns(self) -> list[Why]:
-        """Indexed by turn."""
-        votes = defaultdict(list)
-        for vote in self.tables.phase_turn_votes:
-            votes[vote.turn].append((vote.phase if vote.basis == "judged" else None, vote))
-        reviews = {
-            turn: review
-            for review in self.reviews("phases")
-            for turn in range(review.turn_start or 0, (review.turn_end or 0) + 1)
-        }
-        return [
-            Why(
-                f"why-{t.turn}",
-                "phases",
-                t.phase,
-                t.basis,
-                t,
-                votes[t.turn],
-                reviews.get(t.turn),
-                t.phase_index,
-            )
-            for t in self.tables.phase_turns
-        ]
+    @property
+    def turns(self) -> list[JudgedItem]:
+        """The phase of each of the orchestrator's turns."""
+        return self.questions[PHASES].items if PHASES in self.questions else []
 
     @cached_property
-    def subagents(self) -> dict[str, Why]:
-        """By lane."""
-        votes = defaultdict(list)
-        for vote in self.tables.subagent_votes:
-            votes[vote.lane].append((vote.label, vote))
-        reviews = {review.lane: review for review in self.reviews("subagents")}
-        return {
-            sub.lane: Why(
-                "why",
-                "subagents",
-                sub.label,
-                "judged" if sub.label else sub.status,
-                sub,
-                votes[sub.lane],
-                reviews.get(sub.lane),
-            )
-            for sub in self.tables.subagents
-            if sub.status
-        }
-
-    def why(self, surface: str, lane: str, turn: int | None) -> Why | None:
-        return (
-            self.subagents.get(lane)
-            if turn is None
-            else next(iter(self.turns[turn : turn + 1]), None)
-        )
-
-    def units(self, surface: str, folder: str = "", title: str = "") -> list[Unit]:
-        """What was put to the judges. A family's page gives the run's `folder` and `title`."""
-        if surface == "phases":
-            places = [
-                (f"turn {number}", turn_page(MAIN, number), why)
-                for number, why in enumerate(self.turns)
-                if why.basis != "attributed"
-            ]
-        else:
-            places = [(lane, turn_page(lane, 0), why) for lane, why in self.subagents.items()]
-        return [
-            why.unit(f"{title}, {name}" if title else name, f"{folder}{page}#{why.anchor}")
-            for name, page, why in places
-        ]
+    def subagents(self) -> dict[str | None, JudgedItem]:
+        """The role of each sub-agent, by its lane."""
+        roles = self.questions[ROLES].items if ROLES in self.questions else []
+        return {item.answer.lane: item for item in roles}
 
 
-class LayerJudgements:
-    """The same for the labels of one layer, whose name is its surface."""
-
-    def __init__(self, result: LayerResult, judging: AnswerSet) -> None:
-        self.name, self.title, self.audited = result.name, result.title, result.audited
-        self.settings, self.rubric, self.question = (
-            judging.settings,
-            judging.rubric,
-            judging.question,
-        )
-        self.definitions = {self.name: {row.label: row.description for row in judging.definitions}}
-        self.calls = {call.call_id: call for call in judging.calls}
-        self._items = judging.items
-        self._whys = [
-            Why(
-                f"why-{self.name}-{number}",
-                self.name,
-                item.label,
-                "judged" if item.label else item.status,
-                item,
-                [(vote.label, vote) for vote in item.votes],
-                item.review,
-            )
-            for number, item in enumerate(judging.items)
-        ]
-        self.at: dict[tuple[str | None, int | None], list[Why]] = defaultdict(list)
-        """By lane and turn."""
-        for item, why in zip(self._items, self._whys, strict=True):
-            self.at[item.lane, item.lane_turn].append(why)
-
-    @classmethod
-    def of(cls, results: Sequence[LayerResult]) -> list[Self]:
-        return [cls(result, result.judging) for result in results if result.judging]
-
-    def describe(self, surface: str) -> tuple[str, str]:
-        one_each = len(self.at) == len(self._items) and (None, None) not in self.at
-        return self.title, "turn" if one_each else "item"
-
-    def reviews(self, surface: str) -> list[Review]:
-        return [item.review for item in self._items if item.review]
-
-    def why(self, surface: str, lane: str, turn: int | None) -> Why | None:
-        return next(iter(self.at.get((lane, turn), ())), None)
-
-    def units(self, surface: str, folder: str = "", title: str = "") -> list[Unit]:
-        units = []
-        for item, why in zip(self._items, self._whys, strict=True):
-            page = "index.html#coverage"
-            if item.lane and item.lane_turn is not None:
-                page = f"{turn_page(item.lane, item.lane_turn)}#{why.anchor}"
-            units.append(why.unit(f"{title}, {item.name}" if title else item.name, folder + page))
-        return units
+def judgements_of(analysis: Analysis, layers: Iterable[LayerResult]) -> list[Judgements]:
+    """Those under the Spec come first."""
+    found = []
+    if analysis.judging:
+        answer_sets = [_for_each_subagent(answers, analysis) for answers in analysis.answers]
+        found.append(_judgements(analysis.spec_key, analysis.judging, answer_sets))
+    for layer in layers:
+        if answers := layer.judging:
+            found.append(_judgements(answers.rubric, answers.settings, [answers], layer))
+    return found
 
 
-Judged = Judgements | LayerJudgements
+def _judgements(
+    rubric: str,
+    settings: JudgeSettings,
+    answer_sets: Sequence[AnswerSet],
+    layer: LayerResult | None = None,
+) -> Judgements:
+    questions = {
+        one.name: JudgedQuestion.of(one, layer.title if layer else SURFACES[one.name])
+        for one in answer_sets
+    }
+    calls = {call.call_id: call for one in answer_sets for call in one.calls}
+    if layer is None:
+        return Judgements(rubric, settings, questions, calls)
+    return Judgements(rubric, settings, questions, calls, layer.title, layer.audited)
 
 
-def judged_of(analysis: Analysis, layers: Sequence[LayerResult]) -> list[Judged]:
-    built_in = analysis.judging and Judgements(
-        analysis.all_tables, analysis.judging, analysis.spec_key
+def _for_each_subagent(answers: AnswerSet, analysis: Analysis) -> AnswerSet:
+    """Roles are kept when a log is read again, and that may find other sub-agents with no task."""
+    if answers.name != ROLES:
+        return answers
+    known = {answer.lane: answer for answer in answers.items}
+    items = (
+        known.get(sub.lane) or Answer(name=sub.lane, lane=sub.lane, label=None, status="not_asked")
+        for sub in analysis.tables.subagents
     )
-    return [*([built_in] if built_in else []), *LayerJudgements.of(layers)]
+    return answers.model_copy(update={"items": tuple(items)})
 
 
-def _ballot(label: str | None, vote: Vote) -> Ballot:
-    outcome: str = "judged" if label else vote.status
-    if outcome == "ok" and isinstance(vote, PhaseTurnVote):
-        outcome = vote.basis
-    return Ballot((vote.model, vote.roll), label, outcome)
+@dataclass(frozen=True)
+class Rubric:
+    """One question and its labels, as a person who labels a run needs them."""
+
+    surface: str
+    key: str
+    title: str
+    about: str
+    definitions: dict[str, str]
+
+
+def rubrics_of(spec: Spec, spec_key: str, judgements: Iterable[Judgements]) -> dict[str, Rubric]:
+    """A run's rubrics, by question. A Spec's can be labelled under before any judge has been."""
+    found = {}
+    for name, vocabulary in vocabularies(spec).items():
+        definitions = {category.label: category.description for category in vocabulary.categories}
+        found[name] = Rubric(name, spec_key, SURFACES[name], spec.context, definitions)
+    for judged in judgements:
+        for name, asked in judged.questions.items():
+            rubric = Rubric(name, judged.rubric, asked.title, asked.text, asked.definitions)
+            found.setdefault(name, rubric)
+    return found

@@ -1,24 +1,24 @@
-"""The audit pages of a run and of a family."""
+"""Auditing together the runs that were judged alike. A run's own audit is a pool of one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from transect_site.measures.tokens import total
-from transect_site.pages.audit.judgements import Judged, LayerJudgements
-from transect_site.reliability.audit import Audit, Unit, audit
+from transect_site.pages.audit.judgements import JudgedQuestion, Judgements
+from transect_site.reliability.audit import Audit, JudgedItem, audit
 from transect_site.reliability.doubts import Doubt, ranked_doubts
 from transect_site.reliability.flags import Flag, flags
 from transect_site.settings import JudgeSettings
-from transect_site.support.names import digest
-from transect_site.tables.judged import JudgeCall, Review
+from transect_site.tables.judged import JudgeCall
 
 _MOST_DOUBTS_LISTED = 20
 
 
 @dataclass(frozen=True)
-class SurfaceAudit:
+class QuestionAudit:
+    pool: str
     surface: str
     title: str
     noun: str
@@ -30,7 +30,7 @@ class SurfaceAudit:
 
 
 @dataclass(frozen=True)
-class Use:
+class JudgeUsage:
     """What one judge was asked for one purpose."""
 
     model: str
@@ -42,75 +42,82 @@ class Use:
     output_tokens: int | None
 
 
-@dataclass
+class PooledRun(NamedTuple):
+    judged: Judgements
+    folder: str = ""
+    title: str = ""
+    """A family's page puts the run's folder before an item's address, and this before its name."""
+
+    def items(self, question: JudgedQuestion) -> list[JudgedItem]:
+        """The items that count in an audit. A turn with nothing to show a judge does not."""
+        asked = (item for item in question.items if item.basis != "attributed")
+        return [item.within(self.folder, self.title) for item in asked]
+
+
+@dataclass(frozen=True)
 class Pool:
     """Runs that were judged under one rubric by one method, and so can be audited together."""
 
-    settings: JudgeSettings
-    audited: bool = True
-    layer: str | None = None
-    """The title of the layer whose labels these are."""
-    names: dict[str, tuple[str, str]] = field(default_factory=dict)
-    labels: dict[str, list[str]] = field(default_factory=dict)
-    units: dict[str, list[list[Unit]]] = field(default_factory=lambda: defaultdict(list))
-    reviews: dict[str, list[Review]] = field(default_factory=lambda: defaultdict(list))
-    calls: list[JudgeCall] = field(default_factory=list)
+    members: Sequence[PooledRun]
 
     @classmethod
-    def like(cls, judged: Judged) -> Self:
-        layer = judged.title if isinstance(judged, LayerJudgements) else None
-        return cls(judged.settings, judged.audited, layer)
-
-    @classmethod
-    def of(cls, judged: Judged) -> Self:
-        pool = cls.like(judged)
-        pool.add(judged)
-        return pool
-
-    def add(self, judged: Judged, folder: str = "", title: str = "") -> None:
-        for surface, definitions in judged.definitions.items():
-            self.names[surface], self.labels[surface] = judged.describe(surface), list(definitions)
-            self.units[surface].append(judged.units(surface, folder, title))
-            self.reviews[surface] += judged.reviews(surface)
-        self.calls += judged.calls.values()
-
-    def audits(self) -> list[SurfaceAudit]:
-        judged = (surface for surface, runs in self.units.items() if any(runs))
-        return [self._audit(surface) for surface in judged if self.audited]
-
-    def _audit(self, surface: str) -> SurfaceAudit:
-        runs, reviews = self.units[surface], self.reviews[surface]
-        found = audit([unit for units in runs for unit in units], reviews, self.labels[surface])
-        doubts = ranked_doubts(runs)
-        return SurfaceAudit(
-            surface,
-            *self.names[surface],
-            self.settings,
-            found,
-            flags(found, self.settings.regime),
-            doubts[:_MOST_DOUBTS_LISTED],
-            len(doubts[_MOST_DOUBTS_LISTED:]),
-        )
+    def of(cls, judged: Judgements) -> Self:
+        return cls([PooledRun(judged)])
 
     @property
-    def uses(self) -> list[Use]:
-        return uses_of(self.calls)
+    def settings(self) -> JudgeSettings:
+        return self.members[0].judged.settings
+
+    @property
+    def layer(self) -> str | None:
+        return self.members[0].judged.layer
+
+    @property
+    def audited(self) -> bool:
+        return self.members[0].judged.audited
+
+    @property
+    def calls(self) -> list[JudgeCall]:
+        return [call for run in self.members for call in run.judged.calls.values()]
+
+    @property
+    def usage(self) -> list[JudgeUsage]:
+        groups: dict[tuple[str, str], list[JudgeCall]] = defaultdict(list)
+        for call in self.calls:
+            groups[call.model, call.purpose].append(call)
+        return [_usage(model, purpose, calls) for (model, purpose), calls in groups.items()]
+
+    def audits(self) -> list[QuestionAudit]:
+        """One for each question that has any item."""
+        if not self.audited:
+            return []
+        names = dict.fromkeys(name for run in self.members for name in run.judged.questions)
+        return [found for name in names if (found := self._audit(name))]
+
+    def _audit(self, name: str) -> QuestionAudit | None:
+        asked = [(run, one) for run in self.members if (one := run.judged.questions.get(name))]
+        by_run = [run.items(question) for run, question in asked]
+        if not any(by_run):
+            return None
+        run, question = asked[-1]
+        reviews = [review for _, one in asked for review in one.reviews]
+        items = [item for of_run in by_run for item in of_run]
+        found, doubts = audit(items, reviews, list(question.definitions)), ranked_doubts(by_run)
+        return QuestionAudit(
+            pool=run.judged.pool,
+            surface=name,
+            title=question.title,
+            noun=question.noun,
+            settings=self.settings,
+            audit=found,
+            flags=flags(found, self.settings.regime),
+            doubts=doubts[:_MOST_DOUBTS_LISTED],
+            more_doubts=len(doubts[_MOST_DOUBTS_LISTED:]),
+        )
 
 
-def pool_key(judged: Judged) -> str:
-    layer = [judged.name] if isinstance(judged, LayerJudgements) else []
-    return digest(judged.rubric, judged.settings.method, *layer, length=8)
-
-
-def uses_of(calls: Iterable[JudgeCall]) -> list[Use]:
-    groups: dict[tuple[str, str], list[JudgeCall]] = defaultdict(list)
-    for call in calls:
-        groups[call.model, call.purpose].append(call)
-    return [_use(model, purpose, made) for (model, purpose), made in groups.items()]
-
-
-def _use(model: str, purpose: str, calls: Sequence[JudgeCall]) -> Use:
-    return Use(
+def _usage(model: str, purpose: str, calls: Sequence[JudgeCall]) -> JudgeUsage:
+    return JudgeUsage(
         model,
         purpose,
         calls=len(calls),

@@ -1,37 +1,35 @@
 """Reference labels beside the judges' labels, for the audit page and for the terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
-from transect_site.pages.audit.judgements import SURFACES, Judged, judged_of
-from transect_site.pages.audit.pools import pool_key
-from transect_site.pages.links import run_title
-from transect_site.pages.palette import Labels, family_palette, linked
+from transect_site.pages.audit.judgements import SURFACES
+from transect_site.pages.family.runs import FamilyRun
+from transect_site.pages.family.summary import summarize
+from transect_site.pages.palette import Labels, Palette, family_palette
 from transect_site.reliability.intervals import Rate
-from transect_site.reliability.validity import Pair, Validity, validity
+from transect_site.reliability.validity import LabelPair, Validity, validity
 from transect_site.settings import JudgeSettings
 from transect_site.spec import label_key
-from transect_site.spec.vocabulary import vocabularies
 from transect_site.store.assessments import ReferenceLabel, References
 from transect_site.store.door import Door
-from transect_site.store.records import Entry
 from transect_site.support.names import turn_address, turn_name, turn_page
 from transect_site.support.text import count, listing
+from transect_site.tables.answers import PHASES
 from transect_site.tables.judged import Decided
 
 SPLITS = {"held_out": "Held-out runs", "development": "Development runs"}
 
 
 @dataclass
-class Report:
+class ValidationReport:
     """One file's labels for one vocabulary in one family."""
 
-    key: str
     references: References
     file: str
     """The file's name, with a number if its labeller gave several of that name."""
@@ -41,7 +39,7 @@ class Report:
     labels: Labels | None = None
     """None until it has a pair."""
     vocabulary: dict[str, None] = field(default_factory=dict)
-    pairs: list[Pair] = field(default_factory=list)
+    pairs: list[LabelPair] = field(default_factory=list)
     split_of: dict[str, str] = field(default_factory=dict)
     """By run, where anyone has said whether the rubric was developed on it."""
     pool_of: dict[str, str] = field(default_factory=dict)
@@ -80,11 +78,11 @@ class Report:
 
     @cached_property
     def pools(self) -> dict[str, Validity]:
-        """Apart, if the runs were not all judged alike."""
+        """The figures of each pool, if the runs were not all judged alike."""
         return self._parts(self.pool_of, list(self.judges)) if len(self.judges) > 1 else {}
 
     @property
-    def by_run(self) -> Iterator[tuple[Pair, str | None, Rate]]:
+    def by_run(self) -> Iterator[tuple[LabelPair, str | None, Rate]]:
         runs = defaultdict(list)
         for pair in self.pairs:
             runs[pair.run].append(pair)
@@ -98,14 +96,14 @@ class Report:
             **_figures(self.whole),
             "outdated": self.outdated,
             **{
-                name: (name in self.splits and _figures(self.splits[name])) or None
+                name: _figures(self.splits[name]) if name in self.splits else None
                 for name in SPLITS
             },
             "by_judging": {key: _figures(found) for key, found in self.pools.items()},
         }
 
 
-def reference_table(reports: Sequence[Report]) -> dict[str, pa.Table]:
+def reference_table(reports: Sequence[ValidationReport]) -> dict[str, pa.Table]:
     rows = [
         {"run": pair.run, "sample_id": pair.sample, "surface": report.surface, **pair.place}
         | {"label": pair.reference, "judged": pair.label, "split": report.split_of.get(pair.run)}
@@ -141,101 +139,98 @@ def _figures(found: Validity) -> dict[str, Any]:
     }
 
 
-class Validation:
-    """Gathers reports as runs pass by."""
-
-    def __init__(self, door: Door, keys: Sequence[str]) -> None:
-        self._door = door
-        self._reports: dict[tuple[str, str, str], Report] = {}
-        self._labels: dict[str, list[tuple[str, ReferenceLabel]]] = defaultdict(list)
-        self._files: dict[str, str] = {}
-        uses = Counter[tuple[str, str]]()
-        for key in keys:
-            references = door.references(key)
-            uses[references.file, references.by] += 1
-            number = uses[references.file, references.by]
-            self._files[key] = f"{references.file} ({number})" if number > 1 else references.file
-            for label in references.labels:
-                self._labels[label.run].append((key, label))
-
-    def add(
-        self,
-        entry: Entry,
-        judged: Sequence[Judged],
-        turns: dict[str, int],
-        palette: dict[str, Labels],
-    ) -> None:
-        """`turns` has the number of them in each lane."""
-        spec = self._door.spec(entry.spec_key)
-        by_surface = {surface: one for one in judged for surface in one.definitions}
-        known = {surface: found.labels for surface, found in vocabularies(spec).items()}
-        known |= {surface: list(one.definitions[surface]) for surface, one in by_surface.items()}
-        pools = {surface: pool_key(one) for surface, one in by_surface.items()}
-        for key, given in self._labels.get(entry.slug, ()):
-            one, references = by_surface.get(given.surface), self._door.references(key)
-            report = self._report(key, entry.family, given.surface)
-            spellings = {label_key(label): label for label in known.get(given.surface, ())}
-            if (label := spellings.get(label_key(given.label))) is None:
-                report.lost_categories[given.label] += 1
-                continue
-            if (-1 if given.turn is None else given.turn) >= turns.get(given.lane, -1):
-                report.lost_turns += 1
-                continue
-            if not report.pairs:
-                report.title = one.describe(given.surface)[0] if one else report.title
-                report.labels = palette[given.surface]
-            report.vocabulary |= dict.fromkeys(known[given.surface])
-            report.pairs.append(_pair(entry, given.model_copy(update={"label": label}), one, turns))
-            if one:
-                report.pool_of[entry.slug] = pools[given.surface]
-                report.judges[pools[given.surface]] = one.settings
-            if spec.developed_on or references.development is not None:
-                used = entry.slug in (references.development or ()) or entry.names & set(
-                    spec.developed_on
-                )
-                report.split_of[entry.slug] = "development" if used else "held_out"
-
-    def _report(self, key: str, family: str, surface: str) -> Report:
-        title = SURFACES.get(surface, f"The layer {surface}")
-        fresh = Report(key, self._door.references(key), self._files[key], family, surface, title)
-        return self._reports.setdefault((key, family, surface), fresh)
-
-    @property
-    def reports(self) -> list[Report]:
-        """Phases first, the larger before the smaller, and last those that are wholly outdated."""
-        return sorted(
-            self._reports.values(),
-            key=lambda report: (not report.pairs, report.surface != "phases", -len(report.pairs)),
-        )
+def validation_reports(
+    runs: Iterable[FamilyRun], door: Door, keys: Iterable[str]
+) -> list[ValidationReport]:
+    """Measure these runs against the files of reference labels that have these keys."""
+    files = {key: door.references(key) for key in keys}
+    by_run = defaultdict(list)
+    for key, references in files.items():
+        for label in references.labels:
+            by_run[label.run].append((key, label))
+    given = defaultdict(list)
+    for run in runs:
+        for key, label in by_run[run.entry.slug]:
+            given[key, run.entry.family, label.surface].append((run, label))
+    names = _file_names(files)
+    reports = (
+        _report(files[key], names[key], labels, family_palette(door, family))
+        for (key, family, _), labels in given.items()
+    )
+    # Phases first, the larger before the smaller, and last those that are wholly outdated.
+    return sorted(reports, key=lambda r: (not r.pairs, r.surface != PHASES, -len(r.pairs)))
 
 
-def _pair(
-    entry: Entry, given: ReferenceLabel, judged: Judged | None, turns: dict[str, int]
-) -> Pair:
-    why = judged and judged.why(given.surface, given.lane, given.turn)
+def _file_names(files: Mapping[str, References]) -> dict[str, str]:
+    names, uses = {}, Counter[tuple[str, str]]()
+    for key, references in files.items():
+        uses[references.file, references.by] += 1
+        number = uses[references.file, references.by]
+        names[key] = f"{references.file} ({number})" if number > 1 else references.file
+    return names
+
+
+def _report(
+    references: References,
+    file: str,
+    labels: Sequence[tuple[FamilyRun, ReferenceLabel]],
+    palette: Palette,
+) -> ValidationReport:
+    family, surface = labels[0][0].entry.family, labels[0][1].surface
+    title = SURFACES.get(surface, f"The layer {surface}")
+    report = ValidationReport(references, file, family, surface, title)
+    for run, given in labels:
+        rubric, slug = run.rubrics.get(surface), run.entry.slug
+        spellings = {label_key(label): label for label in (rubric.definitions if rubric else ())}
+        if rubric is None or label_key(given.label) not in spellings:
+            report.lost_categories[given.label] += 1
+            continue
+        turns = run.summary.lane_turns.get(given.lane)
+        if turns is None or (given.turn is not None and given.turn >= turns):
+            report.lost_turns += 1
+            continue
+        if not report.pairs:
+            report.title = rubric.title
+            report.labels = Labels(palette[surface], rubric.key, surface, "")
+        report.vocabulary |= dict.fromkeys(rubric.definitions)
+        report.pairs.append(_pair(run, given, spellings[label_key(given.label)]))
+        if judged := run.judgements.get(surface):
+            report.pool_of[slug], report.judges[judged.pool] = judged.pool, judged.settings
+        if split := _split(run, references):
+            report.split_of[slug] = split
+    return report
+
+
+def _split(run: FamilyRun, references: References) -> str | None:
+    """None if nobody has said which runs the rubric was developed on."""
+    if references.development is None and not run.spec.developed_on:
+        return None
+    in_spec = not run.entry.names.isdisjoint(run.spec.developed_on)
+    in_file = run.entry.slug in (references.development or ())
+    return "development" if in_spec or in_file else "held_out"
+
+
+def _pair(run: FamilyRun, given: ReferenceLabel, reference: str) -> LabelPair:
+    judged = run.judgements.get(given.surface)
+    items = judged.at.get((given.lane, given.turn)) if judged else None
     name, page = given.lane, turn_page(given.lane, 0)
     if given.turn is not None:
-        name, page = (
-            turn_name(given.lane, given.turn),
-            turn_address(given.lane, given.turn, turns[given.lane]),
-        )
-    return Pair(
-        sample=entry.sample_id,
-        run=entry.slug,
-        name=f"{run_title(entry)}, {name}",
-        href=f"runs/{entry.slug}/{page}",
-        place={"epoch": entry.epoch, "lane": given.lane, "turn": given.turn},
-        reference=given.label,
-        label=why.label if why else None,
-        decided=why.decided if why else Decided(),
+        name, page = turn_name(given.lane, given.turn), turn_address(given.lane, given.turn, 0)
+    return LabelPair(
+        sample=run.entry.sample_id,
+        run=run.entry.slug,
+        name=f"{run.title}, {name}",
+        href=run.folder + page,
+        place={"epoch": run.entry.epoch, "lane": given.lane, "turn": given.turn},
+        reference=reference,
+        label=items[0].label if items else None,
+        decided=items[0].answer if items else Decided(),
     )
 
 
-def reports_on(door: Door, key: str) -> list[Report]:
+def reports_on(door: Door, key: str) -> list[ValidationReport]:
     """One file's reports, in whichever families its runs are."""
-    validation, runs = Validation(door, [key]), {x.run for x in door.references(key).labels}
-    for entry in (entry for entry in door.catalog.in_order() if entry.slug in runs):
-        analysis, layers = door.analysis(entry), door.layers(entry)
-        palette = linked(family_palette(door, entry.family), entry.spec_key, "", layers)
-        validation.add(entry, judged_of(analysis, layers), analysis.tables.lane_turns, palette)
-    return validation.reports
+    labelled = {label.run for label in door.references(key).labels}
+    entries = (entry for entry in door.catalog.in_order() if entry.slug in labelled)
+    runs = (FamilyRun(e, door.spec(e.spec_key), summarize(e, door)) for e in entries)
+    return validation_reports(runs, door, [key])

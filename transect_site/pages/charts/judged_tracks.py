@@ -10,6 +10,7 @@ from transect_site.pages.numbers import percent
 from transect_site.pages.palette import Labels, ink_on
 from transect_site.support.names import MAIN, turn_target
 from transect_site.support.text import clip
+from transect_site.tables.run_tables import Tables
 
 UNLABELLED = LegendKey("No label", "var(--ts-muted)", hollow=True)
 
@@ -22,19 +23,19 @@ def key_of(labels: Labels, label: str) -> LegendKey:
     return LegendKey(label, colour, ink=ink_on(colour), href=labels.href(label))
 
 
-def judged_tracks(judged: Judgements, labels: Labels) -> list[Track]:
-    used = {phase.phase for phase in judged.tables.phases}
+def judged_tracks(tables: Tables, judged: Judgements, labels: Labels) -> list[Track]:
+    used = {phase.phase for phase in tables.phases}
     keys = [key_of(labels, x) for x in judged.definitions.get("phases", ()) if x in used]
     return [
-        Track("phases", "band", "Phases", partial(_band, judged, labels), keys),
-        Track("disagreement", "strip", "Disagreement", partial(_strip, judged), legend=False),
+        Track("phases", "band", "Phases", partial(_band, tables, labels), keys),
+        Track("disagreement", "strip", "Disagreement", partial(_strip, tables), legend=False),
     ]
 
 
-def _band(judged: Judgements, labels: Labels, axis: Axis) -> list[Mark]:
+def _band(tables: Tables, labels: Labels, axis: Axis) -> list[Mark]:
     """Turns that took their label from a neighbour are faint, and those with none are hollow."""
     marks = []
-    pieces = groupby(judged.tables.phase_turns, key=lambda t: (t.phase_index, t.basis == "judged"))
+    pieces = groupby(tables.phase_turns, key=lambda t: (t.phase_index, t.basis == "judged"))
     for (index, itself), alike in pieces:
         turns = list(alike)
         extent = axis.stretch(MAIN, turns[0].turn, turns[-1].turn)
@@ -42,7 +43,7 @@ def _band(judged: Judgements, labels: Labels, axis: Axis) -> list[Mark]:
         if index is None:
             marks.append(Mark(extent, UNLABELLED, "These turns got no label.", opens))
             continue
-        phase = judged.tables.phases[index]
+        phase = tables.phases[index]
         how = "" if itself else " (not judged itself)"
         label = f"Phase {index}, {phase.phase}{how}: {clip(phase.headline, 120)}"
         key = key_of(labels, phase.phase)
@@ -50,9 +51,9 @@ def _band(judged: Judgements, labels: Labels, axis: Axis) -> list[Mark]:
     return marks
 
 
-def _strip(judged: Judgements, axis: Axis) -> list[Mark]:
+def _strip(tables: Tables, axis: Axis) -> list[Mark]:
     marks = []
-    for share, alike in groupby(judged.tables.phase_turns, key=lambda turn: turn.disagreement):
+    for share, alike in groupby(tables.phase_turns, key=lambda turn: turn.disagreement):
         if share is not None:
             turns = [turn.turn for turn in alike]
             extent = axis.stretch(MAIN, turns[0], turns[-1])

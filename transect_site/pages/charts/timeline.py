@@ -46,7 +46,7 @@ def timeline_data(view: RunView) -> dict[str, Any] | None:
     axes, rows = axes_of(run), _TrackRows(run, view.tables, palette["subagents"])
     own, others = shares(run)
     tracks = [
-        *(judged_tracks(judged, palette["phases"]) if judged else ()),
+        *(judged_tracks(view.tables, judged, palette["phases"]) if judged else ()),
         *layer_tracks(view.layers, palette),
         Track("subagents", "spans", "Other agents" if run.peers else "Sub-agents", rows.subagents),
         Track("interventions", "points", "Interventions", rows.interventions),

@@ -1,16 +1,63 @@
-"""A family's tables as CSV and Parquet."""
+"""A family's tables as CSV and Parquet, put together from rows that each run has packed."""
 
 import codecs
 import io
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import pyarrow as pa
-from pyarrow import compute, csv, parquet
+from pyarrow import compute, csv, ipc, parquet
 
 from transect_site.pages.folder import File
+from transect_site.store.records import Analysis, Entry
+from transect_site.tables.arrow import to_arrow
+from transect_site.tables.layer_tables import LayerTables, _stacked
+from transect_site.tables.layers import LayerResult
+from transect_site.tables.run_tables import ROW_TYPES
+
+ROWS_FILE = "rows.arrow"
 
 # A spreadsheet runs a cell that starts with one of these as a formula, quoted or not.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def packed_rows(entry: Entry, analysis: Analysis, layers: Sequence[LayerResult]) -> bytes:
+    """A run's rows as one Arrow table, which has each table's name and its rows as a stream."""
+    of_layers = LayerTables()
+    of_layers.add(entry.identity, layers)
+    own = to_arrow([(analysis.identity, entry.tables_of(analysis))])
+    tables = {name: table for name, table in own.items() if table.num_rows} | of_layers.stacked()
+    packed = pa.table({"name": list(tables), "rows": [_stream(one) for one in tables.values()]})
+    return _stream(packed, compression="zstd")
+
+
+def _stream(table: pa.Table, compression: str | None = None) -> bytes:
+    file, options = io.BytesIO(), ipc.IpcWriteOptions(compression=compression)
+    with ipc.new_stream(file, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return file.getvalue()
+
+
+def read_rows(folders: Iterable[Path]) -> dict[str, list[pa.Table]]:
+    """Each table's parts. One that a layer gave to several runs alike is there once."""
+    streams: dict[str, dict[bytes, None]] = defaultdict(dict)
+    for folder in folders:
+        for row in ipc.open_stream((folder / ROWS_FILE).read_bytes()).read_all().to_pylist():
+            streams[row["name"]][row["rows"]] = None
+    return {name: [ipc.open_stream(s).read_all() for s in found] for name, found in streams.items()}
+
+
+def own_tables(parts: Mapping[str, Sequence[pa.Table]]) -> dict[str, pa.Table]:
+    """The tables that every family has, even with no rows."""
+    return {
+        name: pa.concat_tables([empty, *parts.get(name, ())]).combine_chunks()
+        for name, empty in to_arrow([]).items()
+    }
+
+
+def layer_tables(parts: Mapping[str, Sequence[pa.Table]]) -> dict[str, pa.Table]:
+    return {name: _stacked(parts[name]) for name in sorted(parts.keys() - ROW_TYPES.keys())}
 
 
 def download_files(tables: Mapping[str, pa.Table]) -> Iterator[File]:

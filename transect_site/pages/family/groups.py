@@ -9,9 +9,10 @@ from math import isclose
 from statistics import pstdev
 from typing import Any
 
-from transect_site.pages.family.profiles import NO_LABEL, OUTCOMES, Profile
+from transect_site.pages.family.runs import OUTCOMES, FamilyRun
+from transect_site.pages.family.summary import NO_LABEL
 from transect_site.pages.numbers import compact, duration, percent
-from transect_site.reliability.resampling import Estimate, Resampler
+from transect_site.reliability.resampling import Resampler, SampleEstimate
 from transect_site.support.text import natural_key
 
 # Mostly Okabe and Ito's, which are also unlike the labels' colours.
@@ -30,7 +31,7 @@ def _number(value: float) -> str:
 @dataclass(frozen=True)
 class Quantity:
     name: str
-    of: Callable[[Profile], float | None]
+    of: Callable[[FamilyRun], float | None]
     written: Callable[[float], str] = _number
     label: str | None = None
     """The label whose share it is."""
@@ -40,7 +41,7 @@ _SUCCESS = Quantity("Success", lambda run: run.info.success, percent)
 _MEASURES = (
     Quantity("Turns", lambda run: run.info.turns),
     Quantity("New-work tokens", lambda run: run.info.new_work),
-    Quantity("Output tokens", lambda run: run.output_tokens),
+    Quantity("Output tokens", lambda run: run.summary.output_tokens),
     Quantity("Tool calls", lambda run: run.info.tool_calls),
     Quantity("Failed tool calls", lambda run: run.info.failed_tool_calls),
     Quantity("Sub-agents", lambda run: run.info.subagents),
@@ -52,9 +53,9 @@ _MEASURES = (
 @dataclass(frozen=True)
 class Difference:
     quantity: Quantity
-    high: tuple[str, Estimate]
-    low: tuple[str, Estimate]
-    gap: Estimate
+    high: tuple[str, SampleEstimate]
+    low: tuple[str, SampleEstimate]
+    gap: SampleEstimate
     size: float
     """The gap, in standard deviations of the runs."""
     pool: str | None
@@ -64,11 +65,11 @@ class Difference:
         return self.gap.interval is not None and self.gap.interval[0] > 0
 
 
-class Spread:
-    """One quantity over some runs."""
+class Distribution:
+    """One quantity's values and mean in each group of runs."""
 
     def __init__(
-        self, quantity: Quantity, groups: Mapping[str, Sequence[Profile]], draws: Resampler
+        self, quantity: Quantity, groups: Mapping[str, Sequence[FamilyRun]], draws: Resampler
     ) -> None:
         self.quantity, self._draws = quantity, draws
         found = {name: [(run, quantity.of(run)) for run in runs] for name, runs in groups.items()}
@@ -98,19 +99,19 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Plot:
+class DotPlot:
     """A chart, and the table beneath it."""
 
     id: str
     title: str
-    spreads: list[Spread]
+    spreads: list[Distribution]
 
 
 class Grouping:
     def __init__(
         self,
         by: str,
-        groups: dict[str, list[Profile]],
+        groups: dict[str, list[FamilyRun]],
         labels: Mapping[str, Sequence[str]],
         draws: Resampler,
     ) -> None:
@@ -120,28 +121,28 @@ class Grouping:
         self.colours = {g: own.get(g, c) for g, c in zip(groups, cycle(_COLOURS), strict=False)}
 
     @cached_property
-    def measures(self) -> list[Plot]:
+    def measures(self) -> list[DotPlot]:
         quantities = _MEASURES if self.by == "outcome" else (_SUCCESS, *_MEASURES)
-        spreads = (Spread(quantity, self.groups, self._draws) for quantity in quantities)
+        spreads = (Distribution(quantity, self.groups, self._draws) for quantity in quantities)
         varied = (spread for spread in spreads if len(set(spread.all)) > 1)
-        return [Plot(f"{self.by}-{n}", s.quantity.name, [s]) for n, s in enumerate(varied)]
+        return [DotPlot(f"{self.by}-{n}", s.quantity.name, [s]) for n, s in enumerate(varied)]
 
     @cached_property
-    def shares(self) -> dict[str, list[Plot]]:
+    def shares(self) -> dict[str, list[DotPlot]]:
         """By pool, since labels from different rubrics or judges cannot be put together."""
         return {pool: list(self._shares(pool)) for pool in self._labels}
 
-    def _shares(self, pool: str) -> Iterator[Plot]:
+    def _shares(self, pool: str) -> Iterator[DotPlot]:
         groups = {name: [r for r in runs if r.pool == pool] for name, runs in self.groups.items()}
-        for noun, share in (("turns", Profile.turn_share), ("tokens", Profile.token_share)):
+        for noun, share in (("turns", FamilyRun.turn_share), ("tokens", FamilyRun.token_share)):
             quantities = (
                 Quantity(f"Share of {noun} in {x}", partial(share, label=x), percent, x)
                 for x in (*self._labels[pool], NO_LABEL)
             )
-            spreads = (Spread(quantity, groups, self._draws) for quantity in quantities)
+            spreads = (Distribution(quantity, groups, self._draws) for quantity in quantities)
             if used := [spread for spread in spreads if any(spread.all)]:
                 title = "Share of turns" if noun == "turns" else "Share of new-work tokens"
-                yield Plot(f"{self.by}-{pool}-{noun}", title, used)
+                yield DotPlot(f"{self.by}-{pool}-{noun}", title, used)
 
     @cached_property
     def differences(self) -> list[Difference]:
@@ -161,7 +162,7 @@ class Grouping:
         plots = [*self.measures, *(plot for some in self.shares.values() for plot in some)]
         return {plot.id: self._plotted(plot, index) for plot in plots}
 
-    def _plotted(self, plot: Plot, index: Mapping[str, int]) -> dict[str, Any]:
+    def _plotted(self, plot: DotPlot, index: Mapping[str, int]) -> dict[str, Any]:
         series = [
             {
                 "label": spread.quantity.label,
@@ -183,9 +184,9 @@ class Grouping:
         }
 
 
-def groupings(runs: Sequence[Profile], labels: Mapping[str, Sequence[str]]) -> list[Grouping]:
+def groupings(runs: Sequence[FamilyRun], labels: Mapping[str, Sequence[str]]) -> list[Grouping]:
     """Each way to divide the runs that says something new, or else all of them as one group."""
-    keys: dict[str, Callable[[Profile], str]] = {
+    keys: dict[str, Callable[[FamilyRun], str]] = {
         "model": lambda run: run.info.model or "Not recorded",
         "outcome": lambda run: run.outcome,
         "agent": lambda run: run.info.agent or "Not recorded",

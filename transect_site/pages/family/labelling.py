@@ -1,56 +1,47 @@
-"""What the labelling view needs: each rubric, and the units that can be labelled under it."""
+"""What the labelling view needs: each rubric, and the items that can be labelled under it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
-from transect_site.pages.audit.judgements import SURFACES, Judged, LayerJudgements
-from transect_site.spec import Spec
-from transect_site.spec.vocabulary import vocabularies
+from transect_site.pages.audit.judgements import SURFACES, Rubric
+from transect_site.pages.family.runs import FamilyRun
 from transect_site.store.assessments import rubric_id
-from transect_site.store.records import Entry
 from transect_site.support.names import MAIN, TURNS_PER_PAGE
-from transect_site.tables.run_tables import Tables
+from transect_site.tables.answers import PHASES, ROLES
 
 
-class Labelling:
+def labelling_data(runs: Iterable[FamilyRun]) -> dict[str, Any]:
     """It holds no judge's answer."""
+    tasks: dict[str, dict[str, Any]] = {}
+    for run in runs:
+        for name, rubric in run.rubrics.items():
+            if turns := _turns_to_label(run, name):
+                task = tasks.setdefault(rubric_id(name, rubric.key), _task(run, rubric))
+                task["runs"].append([run.entry.slug, run.entry.sample_id, run.entry.epoch, turns])
+    return {"tasks": tasks, "turnsPerPage": TURNS_PER_PAGE}
 
-    def __init__(self) -> None:
-        self._tasks: dict[str, dict[str, Any]] = {}
 
-    def add(self, entry: Entry, spec: Spec, tables: Tables, judged: Sequence[Judged]) -> None:
-        units: dict[str, Any] = {
-            "phases": {MAIN: tables.info.turns} if tables.info.turns else {},
-            "subagents": {sub.lane: [None] for sub in tables.subagents},
-        }
-        for surface, vocabulary in vocabularies(spec).items():
-            labels = {category.label: category.description for category in vocabulary.categories}
-            title = f"{SURFACES[surface]}: {spec.caption}"
-            self._offer(entry, units[surface], surface, entry.spec_key, title, spec.context, labels)
-        for layer in (one for one in judged if isinstance(one, LayerJudgements)):
-            turns: dict[str, list[int]] = {}
-            for (lane, turn), items in layer.at.items():
-                if lane and turn is not None and len(items) == 1:
-                    turns.setdefault(lane, []).append(turn)
-            labels = layer.definitions[layer.name]
-            self._offer(entry, turns, layer.name, layer.rubric, layer.title, layer.question, labels)
+def _task(run: FamilyRun, rubric: Rubric) -> dict[str, Any]:
+    of_spec = rubric.surface in SURFACES
+    return {
+        "title": f"{rubric.title}: {run.spec.caption}" if of_spec else rubric.title,
+        "layer": "" if of_spec else rubric.surface,
+        "about": rubric.about,
+        "labels": list(rubric.definitions.items()),
+        "runs": [],
+    }
 
-    def _offer(
-        self,
-        entry: Entry,
-        units: Any,
-        surface: str,
-        rubric: str,
-        title: str,
-        about: str,
-        labels: dict[str, str],
-    ) -> None:
-        """`units` has each lane's turns, or their number."""
-        if units:
-            layer = "" if surface in SURFACES else surface
-            fresh = {"title": title, "layer": layer, "about": about, "labels": list(labels.items())}
-            task = self._tasks.setdefault(rubric_id(surface, rubric), fresh | {"runs": []})
-            task["runs"].append([entry.slug, entry.sample_id, entry.epoch, units])
 
-    def data(self) -> dict[str, Any]:
-        return {"tasks": self._tasks, "turnsPerPage": TURNS_PER_PAGE}
+def _turns_to_label(run: FamilyRun, question: str) -> dict[str, Any]:
+    """By lane, its turns or their number. A Spec's items are known before any judge is asked."""
+    if question == PHASES:
+        return {MAIN: run.info.turns} if run.info.turns else {}
+    if question == ROLES:
+        return {lane: [None] for lane in run.summary.lane_turns if lane != MAIN}
+    turns = defaultdict(list)
+    for (lane, turn), items in run.judgements[question].at.items():
+        # A reference label names only a turn, so it cannot tell two items in one turn apart.
+        if lane and turn is not None and len(items) == 1:
+            turns[lane].append(turn)
+    return dict(turns)

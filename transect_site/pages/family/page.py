@@ -4,31 +4,32 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from transect_site.measures.tokens import total
-from transect_site.pages.audit.validation import SPLITS, reference_table
+from transect_site.pages.audit.validation import SPLITS, reference_table, validation_reports
 from transect_site.pages.failures import Failures, page_part
-from transect_site.pages.family.across import Across
-from transect_site.pages.family.comparison import (
-    Compared,
-    comparison_files,
-    family_comparisons,
-    revisions,
-)
-from transect_site.pages.family.downloads import download_files
-from transect_site.pages.family.gathering import Family
-from transect_site.pages.family.provenance import provenance_page, spec_file
+from transect_site.pages.family.comparison import comparison_files
+from transect_site.pages.family.downloads import download_files, layer_tables, own_tables, read_rows
+from transect_site.pages.family.labelling import labelling_data
+from transect_site.pages.family.overview import FamilyOverview
+from transect_site.pages.family.provenance import provenance_page
+from transect_site.pages.family.reproduction import spec_file
 from transect_site.pages.family.rubric import rubric_page, spec_text
+from transect_site.pages.family.runs import FamilyRun, family_pools, read_runs, run_audits
+from transect_site.pages.family.summary import SUMMARY_FOLDER
 from transect_site.pages.folder import File
 from transect_site.pages.links import run_title
+from transect_site.pages.palette import family_palette
 from transect_site.pages.table_reference import row_meaning
 from transect_site.pages.templating import chart_scripts, own_scripts, render_page, script
 from transect_site.settings import SiteSettings
+from transect_site.store.comparisons import family_comparisons, layer_captions, revisions, standing
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
-from transect_site.tables.arrow import to_arrow
+from transect_site.tables.run_tables import ROW_TYPES
 
 _MEANINGS = {
     "turn_tags": "A turn's tags",
@@ -40,48 +41,46 @@ _MEANINGS = {
 def family_files(
     entries: Sequence[Entry], door: Door, failures: Failures, settings: SiteSettings, content: Path
 ) -> Iterator[File]:
-    slug, name = entries[0].family, entries[0].family_name
-    family, catalog = Family(slug, door, content, failures), door.catalog
-    tables = to_arrow(family.read(entries))
-    across = family.across
+    slug, name, catalog = entries[0].family, entries[0].family_name, door.catalog
+    runs, palette = list(read_runs(entries, door, content, failures)), family_palette(door, slug)
+    pools = family_pools(runs, palette)
+    overview = FamilyOverview(runs, {run.pool: pools[run.pool] for run in runs if run.pool})
+    audits = failures.attempt("the column Audit", lambda: run_audits(runs)) or {}
+    validate = partial(validation_reports, runs, door, catalog.references.values())
+    reports = failures.attempt(page_part("audit.md"), validate) or []
 
-    yield failures.page("audit.md", f"Audit of {name}", lambda: _audit(family, entries))
-    yield from failures.files("comparisons", lambda: _comparison_files(family, entries))
-    yield from _labelling_files(family, slug, name)
+    audit = partial(_audit_page, entries, runs, door, pools=pools, audits=audits, reports=reports)
+    yield failures.page("audit.md", f"Audit of {name}", audit)
+    yield from failures.files("comparisons", lambda: comparison_files(entries, door))
+    yield from _labelling_files(runs, slug, name, failures)
 
     specs = {key: door.spec(key) for key in catalog.rubrics[slug]}
-    layers = list(family.layer_rubrics.values())
-    yield failures.page(
-        "rubric.md",
-        f"Rubric of {name}",
-        lambda: rubric_page(
-            entries, specs, family.examples, family.palette, layers, revisions(catalog, slug)
-        ),
-    )
+    rubric = partial(rubric_page, entries, runs, specs, palette, revisions(catalog, slug))
+    yield failures.page("rubric.md", f"Rubric of {name}", rubric)
     in_use = {key: spec for key, spec in specs.items() if any(e.spec_key == key for e in entries)}
-    yield failures.page(
-        "provenance.md",
-        f"Provenance of {name}",
-        lambda: provenance_page(family.origins, catalog, in_use, family.pools, settings),
-    )
+    provenance = partial(provenance_page, runs, catalog, in_use, pools, settings)
+    yield failures.page("provenance.md", f"Provenance of {name}", provenance)
     yield from failures.files(
         "the Specs' files",
         lambda: ((f"data/{spec_file(key)}", spec_text(spec)) for key, spec in specs.items()),
     )
 
-    more: dict[str, pa.Table] = {}
+    folders = [content / run.entry.folder / SUMMARY_FOLDER for run in runs]
+    rows = failures.attempt("data", lambda: read_rows(folders)) or {}
+    tables: dict[str, pa.Table] = {}
     for part, make in {
-        "label_shares": across.shares,
-        "reference_labels": lambda: reference_table(family.validation.reports),
-        "the layers' tables": family.layer_tables.stacked,
+        "data": lambda: own_tables(rows),
+        "label_shares": overview.shares,
+        "reference_labels": lambda: reference_table(reports),
+        "the layers' tables": lambda: layer_tables(rows),
     }.items():
-        more |= failures.attempt(part, make) or {}
-    yield from failures.files("data", lambda: download_files(tables | more))
+        tables |= failures.attempt(part, make) or {}
+    yield from failures.files("data", lambda: download_files(tables))
 
-    plots = failures.attempt("groups", across.plots) or {}
-    yield "runs.js", script("family", across.data() | {"plots": plots})
+    plots = failures.attempt("groups", overview.plots) or {}
+    yield "runs.js", script("family", overview.data() | {"plots": plots})
     # The family's own page comes last, so that it can name whatever else has failed.
-    yield "index.md", _index(family, across, tables, more)
+    yield "index.md", _index(overview, tables, judged=bool(pools), audits=audits, failures=failures)
 
 
 def failed_family_files(entries: Sequence[Entry], failures: Failures, part: str) -> Iterator[File]:
@@ -91,71 +90,71 @@ def failed_family_files(entries: Sequence[Entry], failures: Failures, part: str)
     yield "runs.js", script("family", {"runs": [], "ways": {}, "plots": {}})
 
 
-def _audit(family: Family, entries: Sequence[Entry]) -> str:
-    catalog, name = family.door.catalog, entries[0].family_name
-    runs = {entry.slug for entry in entries}
-    audit = {
-        "pools": family.pools,
-        "unjudged": sum(row.phases is None for row in family.rows),
-        "reports": family.validation.reports,
-        "splits": SPLITS,
-        "variants": [
-            (
-                variant,
-                family.door.spec(variant.spec_key),
-                len(runs & variant.analyses.keys()),
-                catalog.standing(variant),
-            )
-            for variant in catalog.variants
-            if runs & variant.analyses.keys()
-        ],
-        "comparisons": family_comparisons(catalog, entries[0].family),
-    }
-    return render_page("family/audit.md", f"Audit of {name}", (), family=name, **audit)
-
-
-def _comparison_files(family: Family, entries: Sequence[Entry]) -> Iterator[File]:
-    for comparison in family_comparisons(family.door.catalog, entries[0].family):
-        compared = Compared(comparison, entries, family.door, family.is_clean)
-        yield from comparison_files(compared, entries[0].family_name, family.palette)
-
-
-def _index(
-    family: Family, across: Across, tables: Mapping[str, pa.Table], more: Mapping[str, pa.Table]
+def _audit_page(
+    entries: Sequence[Entry], runs: Sequence[FamilyRun], door: Door, **context: Any
 ) -> str:
-    entries, infos = [row.entry for row in family.rows], [row.info for row in family.rows]
-    scripts = chart_scripts(f"families/{entries[0].family}/runs.js", "strips", "family", "dots")
+    catalog, name = door.catalog, entries[0].family_name
+    slugs = {entry.slug for entry in entries}
+    variants = [
+        {
+            "variant": variant,
+            "spec": door.spec(variant.spec_key),
+            "layers": layer_captions(variant, shared),
+            "runs": len(shared),
+            "standing": standing(catalog, variant),
+        }
+        for variant in catalog.variants
+        if (shared := slugs & variant.analyses.keys())
+    ]
+    return render_page(
+        "family/audit.md",
+        f"Audit of {name}",
+        family=name,
+        unjudged=sum(run.phase_count is None for run in runs),
+        splits=SPLITS,
+        variants=variants,
+        comparisons=family_comparisons(catalog, entries[0].family),
+        **context,
+    )
+
+
+def _index(overview: FamilyOverview, tables: Mapping[str, pa.Table], **context: Any) -> str:
+    runs = overview.runs
+    first, infos = runs[0].entry, [run.info for run in runs]
+    scripts = chart_scripts(f"families/{first.family}/runs.js", "strips", "family", "dots")
     return render_page(
         "family/page.md",
-        entries[0].family_name,
-        scripts if len(entries) > 1 else (),
-        rows=family.rows,
-        across=across,
-        judged=bool(family.pools),
-        failures=family.failures,
-        outcomes=Counter(run.info.success for run in across.counted),
-        invalidated=[run for run in across.runs if run.is_invalidated],
+        first.family_name,
+        scripts if len(runs) > 1 else (),
+        runs=runs,
+        overview=overview,
+        outcomes=Counter(run.info.success for run in overview.counted),
+        invalidated=[run for run in runs if run.is_invalidated],
         rules=sorted({info.outcome_rule for info in infos if info.success is not None}),
-        samples=len({entry.sample_id for entry in entries}),
+        samples=len({run.entry.sample_id for run in runs}),
         models=sorted({info.model for info in infos if info.model}),
         varies={key: len({getattr(i, key) for i in infos}) > 1 for key in ("agent", "source_file")},
         turns=sum(info.turns + info.subagent_turns for info in infos),
         new_work=total(info.new_work for info in infos),
         partial_usage=any(info.turns_without_usage for info in infos),
         scripted=any(info.scripted for info in infos),
-        downloads=[
-            *((key, key, row_meaning(key), table.num_rows) for key, table in tables.items()),
-            *(
-                (key, "other-tables", _MEANINGS.get(key, "As its layer defines"), table.num_rows)
-                for key, table in more.items()
-            ),
-        ],
+        downloads=[(name, *_described(name), table.num_rows) for name, table in tables.items()],
+        **context,
     )
 
 
-def _labelling_files(family: Family, slug: str, name: str) -> Iterator[File]:
-    failures, title = family.failures, f"Label {name}"
-    data = failures.attempt(page_part("label.md"), family.labelling.data) or {"tasks": {}}
+def _described(table: str) -> tuple[str, str]:
+    """A table's anchor in the manual, and what one of its rows is."""
+    if table in ROW_TYPES:
+        return table, row_meaning(table)
+    return "other-tables", _MEANINGS.get(table, "As its layer defines")
+
+
+def _labelling_files(
+    runs: Sequence[FamilyRun], slug: str, name: str, failures: Failures
+) -> Iterator[File]:
+    title = f"Label {name}"
+    data = failures.attempt(page_part("label.md"), lambda: labelling_data(runs)) or {"tasks": {}}
     scripts = [f"families/{slug}/label.js", *own_scripts("saving", "label-store", "labelling")]
     about = {"family": name, "slug": slug, "offered": bool(data["tasks"])}
     page = partial(

@@ -3,36 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from transect_site.measures.tokens import total
 from transect_site.pages.family.log_addresses import PlacedLog, place_logs
 from transect_site.pages.family.reproduction import commands, spec_file
 from transect_site.pages.family.rubric import spec_text
+from transect_site.pages.family.runs import FamilyPool, FamilyRun
 from transect_site.pages.templating import render_page
 from transect_site.settings import Selection, SiteSettings
 from transect_site.spec import Spec
-from transect_site.store.records import Catalog, Entry, Scan, Source
+from transect_site.store.records import Catalog, Source
 from transect_site.store.redaction import Redactor
-from transect_site.support.problems import Problem
-
-__all__ = ["Origin", "provenance_page", "spec_file"]
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What the appendix needs of one run."""
-
-    entry: Entry
-    scan: Scan
-    tokens: int | None
-    """The logged `total_tokens` of all its calls, of every kind."""
-    problems: Sequence[Problem]
-    redactions: dict[str, dict[str, int]]
-
-
-@dataclass(frozen=True)
-class Absent:
+class AbsentRun:
     """A run that a log holds, and that the family does not have from it."""
 
     sample_id: str
@@ -42,11 +27,11 @@ class Absent:
 
 
 @dataclass(frozen=True)
-class Input:
+class InputLog:
     log: PlacedLog
     runs: int
     tokens: int | None
-    left_out: list[Absent]
+    left_out: list[AbsentRun]
 
     @property
     def totals_differ(self) -> bool:
@@ -55,13 +40,13 @@ class Input:
 
 
 def provenance_page(
-    origins: Sequence[Origin],
+    runs: Sequence[FamilyRun],
     catalog: Catalog,
     specs: dict[str, Spec],
-    pools: Any,
+    pools: Mapping[str, FamilyPool],
     settings: SiteSettings,
 ) -> str:
-    entries = [origin.entry for origin in origins]
+    entries = [run.entry for run in runs]
     used = {entry.source.path for entry in catalog.runs.values()}
     ours = {entry.source.path for entry in entries}
     # A log that gave no run belongs to no family, so every family's appendix names it.
@@ -70,31 +55,30 @@ def provenance_page(
     sources += [log.source for log in logs if log.source.path not in used]
     placed = place_logs(sources, Redactor(settings.redact, settings.redact_credentials, ()))
     layer_judges = {
-        (row.entry.slug, name): pooled.pool.settings
-        for pooled in pools.values()
-        if pooled.pool.layer
-        for name in pooled.pool.labels
-        for row in pooled.rows
+        (run.entry.slug, name): judged.settings
+        for run in runs
+        for name, judged in run.judgements.items()
     }
-    scans = Counter(origin.scan.id for origin in origins)
+    scans = Counter(run.summary.scan.id for run in runs)
+    distinct_scans = {run.summary.scan.id: run.summary.scan for run in runs}
     redactions: dict[str, Counter[str]] = defaultdict(Counter)
-    for origin in origins:
-        for record, counts in origin.redactions.items():
+    for run in runs:
+        for record, counts in run.summary.redactions.items():
             for kind, number in counts.items():
                 redactions[kind]["Run" if record == "Run" else "derived"] += number
     return render_page(
         "family/provenance.md",
         f"Provenance of {entries[0].family_name}",
         family=entries[0].family_name,
-        inputs=_inputs(origins, catalog, placed),
+        inputs=_inputs(runs, catalog, placed),
         further_files={a: sha256 for log in placed.values() for a, sha256 in log.parts.items()},
         problems=[
             *(problem for log in logs for problem in log.all_problems),
-            *(problem for origin in origins for problem in origin.problems),
+            *(problem for run in runs for problem in run.summary.problems),
         ],
         specs=[(key, spec, spec_text(spec), spec_file(key)) for key, spec in specs.items()],
         pools=pools,
-        scans=[(scan, scans[key]) for key, scan in {o.scan.id: o.scan for o in origins}.items()],
+        scans=[(scan, scans[key]) for key, scan in distinct_scans.items()],
         layers=Counter((n, ref.asked, ref.code) for e in entries for n, ref in e.layers.items()),
         redactions=sorted(redactions.items()),
         settings=settings,
@@ -104,30 +88,35 @@ def provenance_page(
 
 
 def _inputs(
-    origins: Sequence[Origin], catalog: Catalog, placed: Mapping[Source, PlacedLog]
-) -> list[Input]:
-    groups: dict[PlacedLog, list[Origin]] = {log: [] for log in placed.values()}
-    for origin in origins:
-        groups[placed[origin.entry.source]].append(origin)
-    absent = _absent(catalog, origins[0].entry.family)
+    runs: Sequence[FamilyRun], catalog: Catalog, placed: Mapping[Source, PlacedLog]
+) -> list[InputLog]:
+    groups: dict[PlacedLog, list[FamilyRun]] = {log: [] for log in placed.values()}
+    for run in runs:
+        groups[placed[run.entry.source]].append(run)
+    absent = _absent(catalog, runs[0].entry.family)
     return [
-        Input(log, len(runs), total(run.tokens for run in runs), absent[log.source.path])
-        for log, runs in groups.items()
+        InputLog(
+            log,
+            len(taken),
+            total(run.summary.logged_tokens for run in taken),
+            absent[log.source.path],
+        )
+        for log, taken in groups.items()
     ]
 
 
-def _absent(catalog: Catalog, family: str) -> dict[str, list[Absent]]:
+def _absent(catalog: Catalog, family: str) -> dict[str, list[AbsentRun]]:
     """What a family lacks of each log, by the log's path."""
-    absent: dict[str, list[Absent]] = defaultdict(list)
+    absent: dict[str, list[AbsentRun]] = defaultdict(list)
     # What one command passed over, another may have taken.
     taken = {(e.source.path, e.sample_id, e.epoch) for e in catalog.runs.values()}
     for log in catalog.logs:
         for run in log.left_out:
             if (log.source.path, run.sample_id, run.epoch) not in taken:
-                absent[log.source.path].append(Absent(run.sample_id, run.epoch, run.reason))
+                absent[log.source.path].append(AbsentRun(run.sample_id, run.epoch, run.reason))
     for entry in catalog.in_order():
         if entry.family != family:
-            absent[entry.source.path].append(Absent(entry.sample_id, entry.epoch, "family"))
+            absent[entry.source.path].append(AbsentRun(entry.sample_id, entry.epoch, "family"))
     return absent
 
 

@@ -1,21 +1,21 @@
 """A family's rubric page: each version of its Spec, how it was used, and what changed."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import yaml
 
-from transect_site.pages.audit.judgements import SURFACES
+from transect_site.pages.audit.judgements import SURFACES, Rubric
 from transect_site.pages.diff import Element, stretches
+from transect_site.pages.family.runs import FamilyRun
 from transect_site.pages.palette import Labels, Palette, linked
 from transect_site.pages.templating import render_page
-from transect_site.reliability.audit import Unit
+from transect_site.reliability.audit import JudgedItem, clearest_by_label
 from transect_site.spec import Category, Spec
 from transect_site.spec.vocabulary import vocabularies
+from transect_site.store.comparisons import current_last
 from transect_site.store.records import Comparison, Entry
-from transect_site.support.text import clip
 
 _EXAMPLES = 3
 
@@ -26,43 +26,29 @@ class Change:
     words: list[tuple[Element, str]]
 
 
-@dataclass(frozen=True)
-class LayerRubric:
-    title: str
-    question: str
-    definitions: dict[str, str]
-    labels: Labels
+def _examples(runs: Sequence[FamilyRun]) -> dict[tuple[str, str, str | None], list[JudgedItem]]:
+    """The clearest items, by rubric, question and label. No two are alike or from one run."""
+    found: dict[tuple[str, str, str | None], list[JudgedItem]] = defaultdict(list)
+    for run in runs:
+        for name, judged in run.judgements.items():
+            items = run.pooled(judged).items(judged.questions[name])
+            for label, item in clearest_by_label(items).items():
+                kept = found[judged.rubric, name, label]
+                if all(item.answer.digest != other.answer.digest for other in kept):
+                    kept[:] = sorted([*kept, item], key=lambda x: x.clarity, reverse=True)[
+                        :_EXAMPLES
+                    ]
+    return found
 
 
-@dataclass
-class Examples:
-    """The clearest units for each label under each Spec, no two alike or from one run."""
-
-    _found: dict[tuple[str, str, str], list[Unit]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-
-    def add(self, spec: str, surface: str, units: Sequence[Unit]) -> None:
-        best: dict[str | None, Unit] = {}
-        for unit in sorted(units, key=_clarity, reverse=True):
-            if unit.basis == "judged":
-                best.setdefault(unit.label, unit)
-        for label, unit in best.items():
-            kept = self._found[spec, surface, label or ""]
-            if _excerpt(unit) not in map(_excerpt, kept):
-                kept[:] = sorted([*kept, unit], key=_clarity, reverse=True)[:_EXAMPLES]
-
-    def of(self, spec: str, surface: str, label: str) -> list[Unit]:
-        return self._found[spec, surface, label]
-
-
-def _excerpt(unit: Unit) -> str:
-    return clip(re.sub(r"\ATURN \d+\n", "", unit.decided.digest or ""), 150)
-
-
-def _clarity(unit: Unit) -> tuple[float, ...]:
-    decided = unit.decided
-    return -(decided.disagreement or 0), decided.voters or 0, decided.confidence or 0
+def _layer_rubrics(runs: Sequence[FamilyRun], palette: Palette) -> list[tuple[Rubric, Labels]]:
+    found: dict[tuple[str, str], tuple[Rubric, Labels]] = {}
+    for run in runs:
+        for name, rubric in run.rubrics.items():
+            if name not in SURFACES:
+                labels = Labels(palette[name], rubric.key, name, "")
+                found.setdefault((name, rubric.key), (rubric, labels))
+    return list(found.values())
 
 
 def spec_text(spec: Spec) -> str:
@@ -71,22 +57,11 @@ def spec_text(spec: Spec) -> str:
     return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
 
 
-def current_last(specs: Iterable[str], entries: Iterable[Entry]) -> list[str]:
-    """Order a family's Specs so that the last is one that its runs are under.
-
-    Older stores list a Spec where it was first used, even if the family has since gone back to it.
-    """
-    keys, in_use = list(specs), {entry.spec_key for entry in entries}
-    current = next((key for key in reversed(keys) if key in in_use), None)
-    return sorted(keys, key=lambda key: key == current)
-
-
 def rubric_page(
     entries: Sequence[Entry],
+    runs: Sequence[FamilyRun],
     specs: dict[str, Spec],
-    examples: Examples,
     palette: Palette,
-    layers: Sequence[LayerRubric],
     revisions: Mapping[str, Comparison],
 ) -> str:
     """`specs` are by hash, in the catalog's order."""
@@ -102,7 +77,7 @@ def rubric_page(
             "earlier": [
                 e for e in entries if key in e.judged_under and (e.spec_key != key or not e.judging)
             ],
-            "changes": list(changes(specs[before], specs[key])) if before else None,
+            "changes": spec_changes(specs[before], specs[key]) if before else None,
             "comparison": revisions.get(key),
             "unversioned": any(specs[key].revises_silently(specs[old]) for old in keys[:place]),
         }
@@ -112,10 +87,9 @@ def rubric_page(
     context = {
         "family": family,
         "versions": versions[::-1],
-        "examples": examples,
-        "excerpt": _excerpt,
+        "examples": _examples(runs),
         "surfaces": SURFACES,
-        "layers": layers,
+        "layers": _layer_rubrics(runs, palette),
     }
     return render_page("family/rubric.md", f"Rubric of {family}", (), **context)
 
@@ -149,8 +123,12 @@ def _rules(category: Category) -> str:
     return " | ".join(" ".join(f"{key}: {value}" for key, value in rule) for rule in written)
 
 
-def changes(old: Spec, new: Spec) -> Iterator[Change]:
-    before, after = _described(old), _described(new)
+def spec_changes(old: Spec, new: Spec) -> list[Change]:
+    return list(changes(_described(old), _described(new)))
+
+
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Change]:
+    """The differences between two sets of texts, which are given by subject."""
     for subject in dict.fromkeys([*after, *before]):
         was, now = before.get(subject, "").split(), after.get(subject, "").split()
         if was != now:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median, quantiles
 
-from transect_site.pages.family.profiles import Profile
+from transect_site.pages.family.runs import FamilyRun
 from transect_site.pages.numbers import compact, percent
 from transect_site.support.names import turn_address, turn_name
 
@@ -15,13 +15,13 @@ _SHORTEST_LOOP = 3
 @dataclass(frozen=True)
 class Standout:
     kind: str
-    run: Profile
+    run: FamilyRun
     reason: str
     href: str
 
 
-def standouts(runs: Sequence[Profile]) -> Iterator[Standout]:
-    measures: list[tuple[str, str, str, Callable[[Profile], float | None]]] = [
+def standouts(runs: Sequence[FamilyRun]) -> Iterator[Standout]:
+    measures: list[tuple[str, str, str, Callable[[FamilyRun], float | None]]] = [
         ("Most tokens", "new-work tokens", "#tokens", lambda run: run.info.new_work),
         ("Most turns", "turns", "#timeline", lambda run: run.info.turns),
         ("Most interventions", "by people", "#interventions", lambda run: run.info.interventions),
@@ -34,7 +34,7 @@ def standouts(runs: Sequence[Profile]) -> Iterator[Standout]:
     yield from _loops(runs)
     for pool in dict.fromkeys(run.pool for run in runs):
         alike = [run for run in runs if run.pool == pool]
-        for run, value, usual in _highest(alike, lambda run: run.disagreement):
+        for run, value, usual in _highest(alike, lambda run: run.phases.disagreement):
             reason = (
                 f"{percent(value)} of pairs of votes differ, and in the median run {percent(usual)}"
             )
@@ -42,8 +42,8 @@ def standouts(runs: Sequence[Profile]) -> Iterator[Standout]:
 
 
 def _highest(
-    runs: Sequence[Profile], measure: Callable[[Profile], float | None]
-) -> Iterator[tuple[Profile, float, float]]:
+    runs: Sequence[FamilyRun], measure: Callable[[FamilyRun], float | None]
+) -> Iterator[tuple[FamilyRun, float, float]]:
     """The highest, if it is above the median, and the next ones if they are outliers too."""
     known = [(run, value) for run in runs if (value := measure(run)) is not None]
     if len(known) < 2:
@@ -57,7 +57,7 @@ def _highest(
             yield run, value, usual
 
 
-def _loops(runs: Sequence[Profile]) -> Iterator[Standout]:
+def _loops(runs: Sequence[FamilyRun]) -> Iterator[Standout]:
     looping = (run for run in runs if run.info.longest_loop >= _SHORTEST_LOOP)
     for run in sorted(looping, key=lambda run: -run.info.longest_loop)[:_MOST_OF_A_KIND]:
         lane, turn = run.info.loop_lane or "", run.info.loop_turn or 0

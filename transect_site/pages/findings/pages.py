@@ -156,7 +156,7 @@ class FindingPages:
             else []
         )
         judged = view.judged if place.kind == "phase" else None
-        cards = phase_cards(view.run, judged, view.tags) if judged else []
+        cards = phase_cards(view.run, view.tables, judged, view.tags) if judged else []
         return render_inert(
             "findings/embed.html",
             place=place,

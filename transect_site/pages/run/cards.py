@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from transect_site.pages.audit.judgements import Judgements, Why
-from transect_site.reliability.audit import LOW_CONFIDENCE_BAND, confidence_band
+from transect_site.pages.audit.judgements import Judgements
+from transect_site.reliability.audit import LOW_CONFIDENCE_BAND, JudgedItem, confidence_band
 from transect_site.run import Call, Run
 from transect_site.support.names import MAIN
 from transect_site.support.text import count
 from transect_site.tables.judged import PhaseRow, Review, TurnGroup
 from transect_site.tables.layers import TagGroup
+from transect_site.tables.run_tables import Tables
 
 _FEW_TURNS = 3
 
@@ -37,7 +38,7 @@ class PhaseCard:
     phase: PhaseRow | None
     """None for turns with no label."""
     turns: range
-    groups: list[tuple[TurnGroup | None, list[tuple[Call, Why]]]]
+    groups: list[tuple[TurnGroup | None, list[tuple[Call, JudgedItem]]]]
     events: list[EventCount]
     warnings: list[str]
     changes: list[Review]
@@ -53,21 +54,24 @@ class PhaseCard:
         return None if stated is None else confidence_band(stated)
 
 
-def phase_cards(run: Run, judged: Judgements, tags: Sequence[TagGroup]) -> list[PhaseCard]:
+def phase_cards(
+    run: Run, tables: Tables, judged: Judgements, tags: Sequence[TagGroup]
+) -> list[PhaseCard]:
     tagged = [(group, group.by_turn()) for group in tags]
-    tables, events = judged.tables, _events(run, judged)
+    events = _events(run, tables)
     groups: dict[int, list[TurnGroup]] = defaultdict(list)
     changes: dict[int | None, list[Review]] = defaultdict(list)
     for group in tables.turn_groups:
         groups[group.phase_index].append(group)
-    for review in judged.reviews("phases"):
-        changes[review.phase_index] += [review] if review.applied else []
+    for review in tables.verifier_reviews:
+        if review.surface == "phases" and review.applied:
+            changes[review.phase_index].append(review)
     pairs = list(zip(run.lane_turns[MAIN], judged.turns, strict=True))
     cards = []
     for index, rows in groupby(tables.phase_turns, key=lambda row: row.phase_index):
         numbers = [row.turn for row in rows]
         turns = range(numbers[0], numbers[-1] + 1)
-        parts: list[tuple[TurnGroup | None, list[tuple[Call, Why]]]]
+        parts: list[tuple[TurnGroup | None, list[tuple[Call, JudgedItem]]]]
         if index is None:
             parts = [(None, pairs[turns.start : turns.stop])]
         else:
@@ -96,8 +100,7 @@ def _tags(group: TagGroup, by_turn: dict[int, list[str]], turns: range) -> list[
     )
 
 
-def _events(run: Run, judged: Judgements) -> dict[int | None, list[str]]:
-    tables = judged.tables
+def _events(run: Run, tables: Tables) -> dict[int | None, list[str]]:
     found = [
         *(("intervention", act.turn) for act in tables.interventions),
         *(("inferred compaction" if f.inferred else "compaction", f.turn) for f in tables.flushes),
@@ -121,8 +124,8 @@ def _gathered(events: Sequence[tuple[str, int]]) -> list[EventCount]:
     return [EventCount(kind, count(number, kind), first[kind]) for kind, number in kinds.items()]
 
 
-def _warnings(turns: Sequence[Why]) -> list[str]:
-    judged = [why.decided for why in turns if why.basis == "judged"]
+def _warnings(turns: Sequence[JudgedItem]) -> list[str]:
+    judged = [why.answer for why in turns if why.basis == "judged"]
     found = {
         "no label": any(why.label is None for why in turns),
         "judges disagree": any(decided.disagreement for decided in judged),
@@ -131,6 +134,6 @@ def _warnings(turns: Sequence[Why]) -> list[str]:
             d.confidence is not None and d.confidence < LOW_CONFIDENCE_BAND for d in judged
         ),
         "filled turns": any(why.basis == "filled" for why in turns),
-        "verifier changed": any(why.decided.label_source == "verifier" for why in turns),
+        "verifier changed": any(why.answer.label_source == "verifier" for why in turns),
     }
     return [warning for warning, applies in found.items() if applies]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from transect_site.pages.audit.pools import Pool, SurfaceAudit
+from transect_site.pages.audit.pools import Pool, QuestionAudit
 from transect_site.pages.charts.spend_bars import spend_data
 from transect_site.pages.charts.timeline import shares, timeline_data
 from transect_site.pages.failures import Failures
@@ -29,8 +29,6 @@ from transect_site.support.names import turn_name
 from transect_site.support.text import as_text
 
 RUN_INDEX = "search"
-REDACTIONS = ".redactions.json"
-"""Kept beside a run's pages, so that the provenance need not read its text again."""
 
 _SCRIPTS = (
     *("tracks", "panel", "timeline", "gestures"),
@@ -42,7 +40,6 @@ def run_files(
     entry: Entry, door: Door, failures: Failures, settings: SiteSettings, cited: Citations
 ) -> Iterator[File]:
     view, files = RunView.read(entry, door, settings), Attachments()
-    yield REDACTIONS, json.dumps(door.redactions(entry))
     limits, title = LIMITS.get(settings.transcripts), run_title(entry)
     shared = {
         "entry": entry,
@@ -75,7 +72,7 @@ def run_files(
     yield from files.drain()
 
 
-def _audits(view: RunView) -> tuple[list[Pool], list[SurfaceAudit]]:
+def _audits(view: RunView) -> tuple[list[Pool], list[QuestionAudit]]:
     pools = [Pool.of(one) for one in view.all_judged]
     return pools, [audit for pool in pools for audit in pool.audits()]
 
@@ -98,7 +95,9 @@ def _index_files(
     )
     cards = failures.attempt(
         "phases",
-        lambda: phase_cards(run, judged, view.tags) if judged and tables.phase_turns else [],
+        lambda: (
+            phase_cards(run, tables, judged, view.tags) if judged and tables.phase_turns else []
+        ),
     )
     layers = {r.name: LayerSection(r, view.links) for r in view.layers if r.blocks or r.error}
     components = {name: spec for layer in layers.values() for name, spec in layer.charts.items()}

@@ -81,7 +81,7 @@ def breakdowns(view: RunView, turns: range | None = None) -> list[Breakdown]:
     ]
     found = []
     if judged and tables.phases:
-        phases = _by_phase(own, subs, judged)
+        phases = _by_phase(own, subs, tables, judged)
         found.append(Breakdown("phase", "phase", phases, phases, "phases", splits=True))
     for group in view.tags:
         tags = _by_tag(own, subs, group, links, tables.info)
@@ -92,7 +92,7 @@ def breakdowns(view: RunView, turns: range | None = None) -> list[Breakdown]:
             )
         )
     if judged and any(sub.label for sub in subs):
-        roles = _by_role(subs, judged)
+        roles = _by_role(subs, judged, tables.info)
         found.append(Breakdown("role", "role", roles, roles, "subagents"))
     many = len(lanes) > _MOST_LANES_CHARTED
     charted = [lanes[0], *_by_name(subs, tables.info)] if many else lanes
@@ -112,9 +112,8 @@ def _by_turn(
 
 
 def _by_phase(
-    own: Sequence[ModelCall], subs: Sequence[Subagent], judged: Judgements
+    own: Sequence[ModelCall], subs: Sequence[Subagent], tables: Tables, judged: Judgements
 ) -> list[SpendRow]:
-    tables = judged.tables
     groups = _by_turn(own, subs, {turn.turn: turn.phase for turn in tables.phase_turns})
     first: dict[str | None, str] = {
         p.phase: f"#phase-{p.phase_index}" for p in reversed(tables.phases)
@@ -149,12 +148,12 @@ def _by_tag(
     ]
 
 
-def _by_role(subs: Sequence[Subagent], judged: Judgements) -> list[SpendRow]:
+def _by_role(subs: Sequence[Subagent], judged: Judgements, whole: Measures) -> list[SpendRow]:
     groups = defaultdict(list)
     for sub in subs:
         groups[sub.label].append(sub)
     return [
-        SpendRow(label or _NO_LABEL, "#subagents", (), groups[label], judged.tables.info, label)
+        SpendRow(label or _NO_LABEL, "#subagents", (), groups[label], whole, label)
         for label in [*judged.definitions["subagents"], None]
         if groups[label]
     ]

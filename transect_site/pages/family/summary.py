@@ -1,0 +1,141 @@
+"""What a family's pages need of one run, written beside that run's pages while it is in memory.
+
+The files are made from what has passed the door, and the site generator ignores their folder.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from transect_site.measures.tokens import total
+from transect_site.pages.audit.judgements import JudgedQuestion, Judgements, judgements_of
+from transect_site.pages.failures import Failures
+from transect_site.pages.family.downloads import ROWS_FILE, packed_rows
+from transect_site.pages.folder import File
+from transect_site.reliability.audit import clearest_by_label
+from transect_site.reliability.intervals import Mean
+from transect_site.store.door import Door
+from transect_site.store.records import Entry, Scan
+from transect_site.support.model import Model
+from transect_site.support.problems import Problem
+from transect_site.support.text import clip
+from transect_site.tables.answers import Answer
+from transect_site.tables.layers import LayerResult
+from transect_site.tables.measured import TranscriptInfo
+from transect_site.tables.run_tables import Tables
+
+SUMMARY_FOLDER = ".summary"
+SUMMARY_FILE = "summary.json"
+PROBLEM_FILE = "problem.json"
+"""It stands in for a summary that could not be made, and says why."""
+
+NO_LABEL = "(no label)"
+
+_EXCERPT_LENGTH = 150
+_NO_EXPLANATION = {"explanation": None}
+
+
+class PhaseSummary(Model):
+    stretches: tuple[tuple[int, int, str], ...] = ()
+    """Each phase's first turn, last turn and label."""
+    turns: dict[str, int] = {}
+    """By label. It is empty if the run was not divided into phases."""
+    tokens: dict[str, int] = {}
+    """New work by label, with what was delegated."""
+    disagreement: float | None = None
+    transitions: tuple[dict[str, JsonValue], ...] = ()
+
+
+class RunSummary(Model):
+    """It has no prompt, reply or turn text, apart from one short excerpt for each label."""
+
+    info: TranscriptInfo
+    lane_turns: dict[str, int]
+    output_tokens: int | None
+    """Of its turns."""
+    logged_tokens: int | None
+    """The logged `total_tokens` of all its calls, of every kind."""
+    phases: PhaseSummary
+    judgements: tuple[Judgements, ...]
+    scan: Scan
+    problems: tuple[Problem, ...]
+    layer_problems: tuple[Problem, ...]
+    redactions: dict[str, dict[str, int]]
+    """Counts, by the type of record and then the kind of secret."""
+
+
+def summary_files(entry: Entry, door: Door, _: Failures) -> list[File]:
+    analysis = door.analysis(entry)
+    rows = packed_rows(entry, analysis, door.layers(entry))
+    summary = summarize(entry, door).model_dump_json(exclude_defaults=True)
+    return [(SUMMARY_FILE, summary), (ROWS_FILE, rows)]
+
+
+def failed_summary_files(failures: Failures, part: str) -> list[File]:
+    return [(PROBLEM_FILE, failures.problems[part].model_dump_json())]
+
+
+def summarize(entry: Entry, door: Door) -> RunSummary:
+    analysis, layers = door.analysis(entry), door.layers(entry)
+    tables = entry.tables_of(analysis)
+    calls = tables.token_timeline
+    no_prompts = {"system_prompt": None, "task_prompt": None, "setup": ""}
+    return RunSummary(
+        info=tables.info.model_copy(update=no_prompts),
+        lane_turns=tables.lane_turns,
+        output_tokens=total(call.output_tokens for call in calls if call.kind == "agent"),
+        logged_tokens=total(call.total_tokens for call in calls),
+        phases=_phase_summary(entry, tables, layers),
+        judgements=tuple(map(_without_text, judgements_of(analysis, layers))),
+        scan=analysis.scan,
+        problems=analysis.problems,
+        layer_problems=tuple(problem for layer in layers for problem in layer.problems),
+        redactions=door.redactions(entry),
+    )
+
+
+def _phase_summary(entry: Entry, tables: Tables, layers: Sequence[LayerResult]) -> PhaseSummary:
+    if not tables.phase_turns:
+        return PhaseSummary()
+    tokens: Counter[str] = Counter()
+    for phase in tables.phases:
+        tokens[phase.phase] += (phase.new_work_tokens or 0) + (phase.delegated_new_work_tokens or 0)
+    tokens[NO_LABEL] = (tables.info.new_work or 0) - tokens.total()
+    # A layer of the user's own may have the bundled one's name, and other columns.
+    bundled = (one for one in layers if "transitions" == one.name == entry.layers[one.name].asked)
+    return PhaseSummary(
+        stretches=tuple((phase.turn_start, phase.turn_end, phase.phase) for phase in tables.phases),
+        turns=Counter(turn.phase or NO_LABEL for turn in tables.phase_turns),
+        tokens=+tokens,
+        disagreement=Mean.of(turn.disagreement for turn in tables.phase_turns).value,
+        transitions=tuple(row for one in bundled for t in one.tables[:1] for row in t.rows()),
+    )
+
+
+def _without_text(judged: Judgements) -> Judgements:
+    questions = {
+        name: replace(
+            question,
+            answers=tuple(_answers_without_text(question)),
+            reviews=[review.model_copy(update=_NO_EXPLANATION) for review in question.reviews],
+        )
+        for name, question in judged.questions.items()
+    }
+    no_text = {"prompt": "", "reply": None, "problem": None}
+    calls = {key: call.model_copy(update=no_text) for key, call in judged.calls.items()}
+    return replace(judged, questions=questions, calls=calls)
+
+
+def _answers_without_text(question: JudgedQuestion) -> Iterable[Answer]:
+    """The clearest answer for each label keeps the start of its digest, as the rubric's example."""
+    examples = clearest_by_label(question.items)
+    for item in question.items:
+        answer, excerpt = item.answer, None
+        if examples.get(item.label) is item:
+            excerpt = clip(re.sub(r"\ATURN \d+\n", "", answer.digest or ""), _EXCERPT_LENGTH)
+        votes = tuple(vote.model_copy(update=_NO_EXPLANATION) for vote in answer.votes)
+        review = answer.review and answer.review.model_copy(update=_NO_EXPLANATION)
+        yield answer.model_copy(update={"digest": excerpt, "votes": votes, "review": review})
