@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -15,34 +16,64 @@ BROWSERS = "chromium-headless-shell", "chromium", "google-chrome"
 OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 
 
-@pytest.fixture
-def page(serve):
-    """A page on which any outside request, console error or warning fails the test.
+@pytest.fixture(scope="session")
+def in_browser_thread():
+    """Call a function in the one thread that uses Playwright.
 
-    Playwright keeps an event loop running, in which Scout cannot start. So a test must make
-    its site in a fixture that comes before this one. Asking for `serve` keeps its servers up
-    until the page has closed.
+    Playwright keeps an event loop running in its thread, where Inspect and Scout then cannot start
+    theirs. So only the bodies of browser tests run there. Fixtures, which make the sites, do not.
     """
-    with sync_playwright() as playwright:
-        installed = next(filter(None, [os.getenv("CHROMIUM"), *map(shutil.which, BROWSERS)]), None)
-        try:
-            browser = playwright.chromium.launch(executable_path=installed)
-        except Error:
-            give_up("no browser: install Chromium, or set CHROMIUM to its path")
+    with ThreadPoolExecutor(1) as thread:
+        yield lambda function, /, **arguments: thread.submit(function, **arguments).result()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    test = pyfuncitem.obj
+    if "page" in pyfuncitem.fixturenames:
+        pyfuncitem.obj = partial(pyfuncitem.funcargs["in_browser_thread"], test)
+    try:
+        return (yield)
+    finally:
+        pyfuncitem.obj = test
+
+
+@pytest.fixture(scope="session")
+def browser(in_browser_thread):
+    installed = next(filter(None, [os.getenv("CHROMIUM"), *map(shutil.which, BROWSERS)]), None)
+    playwright = in_browser_thread(sync_playwright().start)
+    try:
+        yield in_browser_thread(playwright.chromium.launch, executable_path=installed)
+    except Error:
+        give_up("no browser: install Chromium, or set CHROMIUM to its path")
+    finally:
+        in_browser_thread(playwright.stop)
+
+
+@pytest.fixture
+def page(browser, in_browser_thread, serve):
+    """A page with empty storage, on which any outside request, error or warning fails the test.
+
+    Asking for `serve` keeps its servers up until the page has closed.
+    """
+    faults = []
+
+    def block(route):
+        faults.append(f"requested {route.request.url}")
+        route.abort()
+
+    def open_page():
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(15_000)
-        faults = []
-
-        def block(route):
-            faults.append(f"requested {route.request.url}")
-            route.abort()
-
         page.context.route(OUTSIDE, block)
         page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: faults.append("a script ran") or dialog.dismiss())
-        yield page
-        browser.close()
+        return page
+
+    page = in_browser_thread(open_page)
+    yield page
+    in_browser_thread(page.context.close)
     assert faults == []
 
 
