@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from transect_site.store.disk import Store
+
 from helpers import SHARED, broken_links, cli, needs_shared
 
 # Groups start before single tests, so no worker is left with these long ones at the end.
@@ -22,7 +24,7 @@ def tables(project, name):
 def test_the_corpus_matches_its_expected_counts(project):
     corpus = SHARED / "corpus"
     assert cli("report", corpus, "--project", project).exit_code == 0
-    entries = json.loads((project / "store/catalog.json").read_text())["runs"].values()
+    entries = Store(project / "store").catalog().runs.values()
     calls, subagents, flushes = (
         tables(project, n) for n in ("token_timeline", "subagents", "flushes")
     )
@@ -33,9 +35,7 @@ def test_the_corpus_matches_its_expected_counts(project):
         }
 
     def counts(path):
-        ids = [
-            e["transcript_id"] for e in entries if Path(e["source"]["path"]).is_relative_to(path)
-        ]
+        ids = [e.transcript_id for e in entries if Path(e.source.path).is_relative_to(path)]
         turns = calls[calls.transcript_id.isin(ids) & (calls.kind == "agent")]
         return [
             len(ids),
