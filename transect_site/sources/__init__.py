@@ -1,1 +1,1 @@
-"""From files on disk to `Run`s: a module per format, discovery, selection and conversion."""
+"""From files to `Run`s: each format's reader makes a `Recording`, and `convert` makes the `Run`."""

@@ -1,4 +1,4 @@
-"""What a format's module provides: a list of a file's runs, and a way to read each."""
+"""What each format's reader provides: a list of a file's runs, and a `Recording` of each."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -15,8 +15,8 @@ from transect_site.run import Score
 from transect_site.support.problems import Problem
 
 REPORTED = "transect_site_reported"
-"""The key in an agent span's metadata for what its parent says of an agent with no records: any
-of `result`, `tool_calls` and `context`."""
+"""A key in the metadata of a sub-agent's span, for a sub-agent that has no records. It holds what
+the parent's log says of it: any of `result`, `tool_calls` and `context`."""
 
 NO_TIME = datetime.fromtimestamp(0, UTC)
 """Stands for "not recorded" in events, which must have a timestamp."""
@@ -66,7 +66,7 @@ class Candidate:
     """A run that a log holds, as far as is known without reading it."""
 
     slug: str
-    """Shared by copies of the run, and by a failed attempt and its retry."""
+    """The run's address. Its copies share it, and so do a failed attempt and its retry."""
     origin: str
     """Shared by the runs of one evaluation."""
     family: str
@@ -75,13 +75,14 @@ class Candidate:
     fingerprint: str
     """Changes whenever the run's content does."""
     recency: float
-    """Of two candidates with one slug, the greater is the later."""
+    """Of two candidates with one slug, the one with the greater value is used."""
     scores: tuple[Score, ...] = ()
     native_id: str | None = None
-    """Is the same for a run in its own log and in Scout's import of that log."""
+    """An id that the run has both in its own log and in Scout's import of that log."""
 
 
 Reader = Callable[[Candidate], Recording]
+Opener = Callable[[], AbstractContextManager[Reader]]
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,10 @@ class Log:
     sha256: str
     format: str
     candidates: list[Candidate]
-    open: Callable[[], AbstractContextManager[Reader]]
+    open: Opener
     total_tokens: int | None = None
-    """What the file's own header says that it used."""
+    """The number of tokens used, according to the file's own header."""
     parts: tuple[Path, ...] = ()
-    """Every other file that its runs are read from. They are no logs of their own."""
+    """The other files that its runs are read from. They are not treated as logs."""
     unread: tuple[Path, ...] = ()
-    """Files that belong with it but add nothing to its runs. They are no logs either."""
+    """Files that belong with it but add nothing to its runs. These are not logs either."""

@@ -1,5 +1,6 @@
 """Finding logs in files and folders, and telling each one's format by its content."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +11,13 @@ from pydantic import ValidationError
 
 from transect_site.sources import atif, claude_code, inspect_log, openclaw, scout_db
 from transect_site.sources.base import Log
-from transect_site.sources.jsonl import is_packed, open_unpacked
+from transect_site.sources.jsonl import HEAD_BYTES, is_packed, open_unpacked
 from transect_site.support.files import sha256_of
 from transect_site.support.limits import OverLimitError
 from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import clip
+
+logger = logging.getLogger(__name__)
 
 _FORMATS = (
     scout_db.list_runs,
@@ -28,8 +31,6 @@ _LOG_NAME = re.compile(r"(?i)\.(eval|parquet|(json|jsonl|ndjson)(\.\d+)?(\.gz)?)
 _ARCHIVE_NAME = re.compile(
     r"(?i)\.(zip|7z|rar|tar|tgz|tbz2?|txz|(tar|eval|parquet|json|jsonl|ndjson)\.(gz|bz2|xz|zstd?))\Z"
 )
-_ZIP = b"PK\x03\x04"
-_HEAD_BYTES = 64 * 1024
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # Inspect and Claude Code write these indexes into log folders.
 _NOT_LOGS = {"logs.json", "listing.json", "eval-set.json", "sessions-index.json"}
@@ -61,13 +62,14 @@ def open_log(path: Path) -> Log | Problem:
     try:
         head = _head(path)
         # Zip and Parquet are read from their ends, which a gzipped copy does not allow.
-        if is_packed(path) and head.startswith((_ZIP, b"PAR1")):
+        if is_packed(path) and head.startswith((inspect_log.ZIP, scout_db.PARQUET)):
             return _packed(path)
         sha256 = sha256_of(path)
         for list_runs in _FORMATS:
             if log := list_runs(path, head, sha256):
                 return log
     except Exception as error:  # One bad file must not cost the good ones beside it.
+        logger.debug("Could not open %s as a log.", path, exc_info=True)
         return damaged(path.name, error)
     if head.startswith(_LFS_POINTER):
         return Problem.of(Code.LOG_IS_POINTER, path.name, "This is a Git LFS pointer, not a log.")
@@ -77,7 +79,7 @@ def open_log(path: Path) -> Log | Problem:
         return Problem.of(Code.LOG_UNKNOWN, path.name, "This is UTF-16 text; logs must be UTF-8.")
     if path.suffix == ".eval":
         return Problem.of(Code.LOG_DAMAGED, path.name, "It does not hold an Inspect log.")
-    if head.startswith(_ZIP) or (
+    if head.startswith(inspect_log.ZIP) or (
         _ARCHIVE_NAME.search(path.name) and not _LOG_NAME.search(path.name)
     ):
         return _packed(path)
@@ -92,7 +94,7 @@ def _packed(path: Path) -> Problem:
 def _head(path: Path) -> bytes:
     head = b""
     with open_unpacked(path) as file, suppress(EOFError):
-        while len(head) < _HEAD_BYTES and (piece := file.read1(_HEAD_BYTES - len(head))):
+        while len(head) < HEAD_BYTES and (piece := file.read1(HEAD_BYTES - len(head))):
             head += piece
     return head
 

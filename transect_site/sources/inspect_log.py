@@ -24,10 +24,10 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     resolve_sample_events_data,
 )
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
-from transect_site.sources.base import AS_LOGGED, Candidate, Extras, Log, Reader, Recording
+from transect_site.sources.base import AS_LOGGED, Candidate, Extras, Log, Opener, Reader, Recording
 from transect_site.sources.jsonl import read_bytes
 from transect_site.sources.scores import read_scores
 from transect_site.support.limits import Limit
@@ -36,15 +36,15 @@ from transect_site.support.problems import Code, Problem
 from transect_site.support.text import clip, count
 
 FORMAT = "inspect"
+ZIP = b"PK\x03\x04"
 
 _EVENT = TypeAdapter[Event](Annotated[Event, Field(discriminator="event")])
-_ZIP = b"PK\x03\x04"
 _JSON_LOG = re.compile(rb'\A(\xef\xbb\xbf)?\s*\{.*?"eval"\s*:\s*\{', re.DOTALL)
 
 
 def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
     """List the runs of the file that starts with `head`, if it is an Inspect log."""
-    if head.startswith(_ZIP):
+    if head.startswith(ZIP):
         return _list_zip(path, sha256)
     if _JSON_LOG.match(head) and b'"task"' in head:
         header = _read_json(path)
@@ -83,7 +83,7 @@ def _log(
     sha256: str,
     header: EvalLog,
     samples: list[tuple[EvalSample, Any]] | list[tuple[EvalSampleSummary, Any]],
-    open_log: Any,
+    open_log: Opener,
 ) -> Log:
     spec = header.eval
     # A retry keeps the task id, so it takes the place, and the address, of the failed attempt.
@@ -120,7 +120,7 @@ def _open_zip(path: Path, header: EvalLog) -> Iterator[Reader]:
             fields = _parsed(archive.read(member))
             _validate_in_place(fields.get("events", []))
             sample = EvalSample.model_validate(fields, context=AS_LOGGED)
-            return _transcript(path, header, resolve_sample_events_data(sample))
+            return _recording(path, header, resolve_sample_events_data(sample))
 
         yield read
 
@@ -134,9 +134,10 @@ def _parsed(data: bytes) -> Any:
 
 
 def _validate_in_place(events: list[Any]) -> None:
-    """Let each event's raw fields go at once, and validate each list of tools only once.
+    """Replace each raw event with a validated one, so that both lists are never held whole.
 
-    Every call repeats its agent's tools, whose schemas are the dearest part of it.
+    Every call repeats its agent's tools, whose schemas are slow to validate, so each list of tools
+    is validated only once.
     """
     known: dict[tuple[str, ...], tuple[Any, Any]] = {}
     for number, fields in enumerate(events):
@@ -157,12 +158,12 @@ def _open_json(path: Path, header: EvalLog) -> Iterator[Reader]:
     for twin in numbered & samples.keys():
         # Scout's recipe would give the sample "1" the id of the sample 1.
         samples[twin].uuid = samples[twin].uuid or digest(header.eval.eval_id, twin)
-    yield lambda run: _transcript(path, header, samples[run.sample_id, run.epoch])
+    yield lambda run: _recording(path, header, samples[run.sample_id, run.epoch])
 
 
-def _transcript(path: Path, header: EvalLog, sample: EvalSample) -> Recording:
+def _recording(path: Path, header: EvalLog, sample: EvalSample) -> Recording:
     setup = _settings(header)
-    setup["sample"] = _recorded(sample, "description", "target", "metadata", "sandbox", "limit")
+    setup["sample"] = _nonempty(sample, "description", "target", "metadata", "sandbox", "limit")
     problems = []
     if retries := sample.error_retries:
         errors, last = count(len(retries), "error"), clip(retries[-1].message, 200)
@@ -209,14 +210,14 @@ def _settings(header: EvalLog) -> dict[str, Any]:
     task = ("task", "task_version", "task_file", "task_args", "sandbox", "tags", "metadata")
     config = spec.config.model_dump(mode="json", exclude_none=True, exclude={"limit", "sample_id"})
     return {
-        "agent": _recorded(spec, "solver", "solver_args", *model)
-        | _recorded(header.plan, "steps", "config"),
-        "task": _recorded(spec, *task)
+        "agent": _nonempty(spec, "solver", "solver_args", *model)
+        | _nonempty(header.plan, "steps", "config"),
+        "task": _nonempty(spec, *task)
         | {"dataset": spec.dataset.name, "scorers": [s.name for s in spec.scorers or []]},
-        "log": _recorded(spec, "created", "eval_id", "packages", "revision") | {"config": config},
+        "log": _nonempty(spec, "created", "eval_id", "packages", "revision") | {"config": config},
     }
 
 
-def _recorded(record: Any, *names: str) -> dict[str, Any]:
+def _nonempty(record: BaseModel, *names: str) -> dict[str, Any]:
     fields = record.model_dump(mode="json", include=set(names), exclude_none=True)
     return {name: fields[name] for name in names if fields.get(name) not in (None, "", [], {})}

@@ -1,24 +1,41 @@
-"""JSON and JSON Lines, gzipped or not, within the limits."""
+"""Reading JSON and JSON Lines files, gzipped or not, within the size limits."""
 
 import gzip
 import hashlib
 import json
+import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from transect_site.support.limits import Limit, OverLimitError
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 Record = dict[str, Any]
+T = TypeVar("T", str, Record)
+
+HEAD_BYTES = 64 * 1024
+"""How much of a file's start a format is shown, to tell whether the file is its own."""
+UNREADABLE = (EOFError, OSError, OverLimitError, RecursionError, ValueError, zlib.error)
+"""A reader may pass over a file that raises these. It is reported when it is opened as a log."""
 
 _GZIP = b"\x1f\x8b"
-_PIECE = 1024**2
+_CHUNK_BYTES = 1024**2
+
+
+def get(record: Record, key: str, kind: type[T]) -> T:
+    """A field, or an empty value if it is absent or of another type."""
+    value = record.get(key)
+    return value if isinstance(value, kind) else kind()
+
+
+def of_type(records: Iterable[Record], *types: str) -> list[Record]:
+    return [record for record in records if record.get("type") in types]
 
 
 def is_packed(path: Path) -> bool:
@@ -27,25 +44,25 @@ def is_packed(path: Path) -> bool:
 
 
 def open_unpacked(path: Path) -> BufferedIOBase:
-    return gzip.open(path) if is_packed(path) else BufferedReader(FileIO(path), _PIECE)
+    return gzip.open(path) if is_packed(path) else BufferedReader(FileIO(path), _CHUNK_BYTES)
 
 
 class Content(NamedTuple):
-    """Of a file's unpacked bytes, so that a gzipped copy is known for one."""
+    """The size and hash of a file once unpacked, which its gzipped copy shares."""
 
     size: int
     sha256: str
 
 
 def measure(path: Path, sha256: str | None = None) -> Content:
-    """`sha256` is the file's own, if that is known."""
+    """Size and hash a file's content. Pass the file's own `sha256` if it is known already."""
     if sha256 and not is_packed(path):
         return Content(path.stat().st_size, sha256)
     return _measure(path, version_of(path))
 
 
 def version_of(path: Path) -> object:
-    """Changes with a file, and so keys a cache of what was read from it."""
+    """A value that changes whenever the file does, for use as a cache key."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_ctime_ns
 
@@ -54,7 +71,7 @@ def version_of(path: Path) -> object:
 def _measure(path: Path, _version: object) -> Content:
     size, content = 0, hashlib.sha256()
     with open_unpacked(path) as file, suppress(EOFError):  # Reading it will report a cut.
-        while piece := file.read1(_PIECE):
+        while piece := file.read1(_CHUNK_BYTES):
             content.update(piece)
             size += len(piece)
             Limit.RUN_BYTES.check(size)
@@ -79,7 +96,7 @@ def read_json(path: Path) -> Any:
 def read_records(
     path: Path, problems: list[Problem], parse: Callable[[bytes], Any] = json.loads
 ) -> Iterator[Record]:
-    """Yield each whole line's object. Once exhausted, name any other lines in `problems`."""
+    """Yield each line's JSON object, and at the end add any skipped lines to `problems`."""
     skipped: Counter[str] = Counter()
     first: dict[str, int] = {}
     for number, line in enumerate(_lines(path), start=1):
@@ -104,7 +121,7 @@ def read_records(
 
 
 def require_records(path: Path) -> None:
-    """For a file that has a format's keys, but may be an array or be indented."""
+    """Raise if no line is a whole JSON object, as in a JSON array or an indented file."""
     if next(read_records(path, []), None) is None:
         raise ValueError("no line of it is a whole JSON object; JSONL has one on each line")
 

@@ -1,13 +1,11 @@
-"""Making a `Recording` for a format that is not Inspect's."""
+"""Small conversions from what a log holds to Inspect's types, for readers of other formats."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from inspect_ai.event import Event, ModelEvent
+from inspect_ai.event import ModelEvent
 from inspect_ai.model import (
     ChatCompletionChoice,
     ChatMessage,
@@ -20,29 +18,17 @@ from inspect_ai.model import (
 )
 
 from transect_site.run import Usage
-from transect_site.sources.base import NO_TIME, Candidate, Extras, Recording
+from transect_site.sources.base import NO_TIME, Candidate
+from transect_site.support.names import run_slug
 
 MOST_TOKENS = 2**32
-"""No call comes near it, and a run's sums fit the 64 bits of a table's column."""
-
-_UNKNOWN = "unknown"
-
-Timed = tuple[float, Event]
-"""An event and its time in seconds, raised where needed so that its agent's order is kept."""
+"""A larger count is taken for damage. A run's sums then fit a table's 64-bit columns."""
+UNKNOWN_MODEL = "unknown"
 
 
-def transcript(format: str, path: Path, run: Candidate, extras: Extras, **fields: Any) -> Recording:
-    """`fields` are `messages`, `events`, and any others that the log has."""
-    known: dict[str, Any] = {
-        "transcript_id": f"{format}-{run.origin}",
-        "source_type": format,
-        "source_uri": str(path),
-        "task_id": str(run.sample_id),
-        "task_repeat": run.epoch,
-        "agent": format,
-        "extras": extras,
-    }
-    return Recording(**known | fields)
+def single_run(family: str, sample_id: str, origin: str, **fields: Any) -> Candidate:
+    """List the run of a log that has no epochs. `fields` are the rest of a `Candidate`'s."""
+    return Candidate(run_slug(sample_id, 1, origin), origin, family, sample_id, 1, **fields)
 
 
 def model_call(
@@ -55,25 +41,21 @@ def model_call(
     context: int | None = None,
     **fields: Any,
 ) -> ModelEvent:
-    """`told` is only what is new since the agent's last call, never the whole history.
+    """Make the event of a finished call to a model.
 
-    `context` is the input's size, for a call whose `usage` sums several requests.
+    `told` holds only the messages that are new since the agent's last call. `context` is the size
+    of the input, for a call whose `usage` sums several requests.
     """
     output = ModelOutput(
-        model=model or _UNKNOWN,
+        model=model or UNKNOWN_MODEL,
         choices=[ChatCompletionChoice(message=reply, stop_reason=stop_reason)],
         usage=usage,
         input_context_tokens=context,
     )
-    return _call(told, output, fields)
+    return model_event(told, output, **fields)
 
 
-def unanswered(told: Sequence[ChatMessage], **fields: Any) -> ModelEvent:
-    """Messages that no turn follows, as the input of a call that never finished."""
-    return _call(told, ModelOutput(), {"pending": True, **fields})
-
-
-def _call(told: Sequence[ChatMessage], output: ModelOutput, fields: dict[str, Any]) -> ModelEvent:
+def model_event(told: Sequence[ChatMessage], output: ModelOutput, **fields: Any) -> ModelEvent:
     fields.setdefault("origin", "agent")
     return ModelEvent(
         model=output.model,
@@ -87,28 +69,18 @@ def _call(told: Sequence[ChatMessage], output: ModelOutput, fields: dict[str, An
 
 
 def usage(**counts: float | None) -> ModelUsage:
-    """Unvalidated, so that a count that is absent stays None instead of 0."""
+    """Make a `ModelUsage` without validation, so that an absent count stays None instead of 0."""
     return ModelUsage.model_construct(None, **dict.fromkeys(Usage.model_fields) | counts)
 
 
 def token_count(value: Any) -> int | None:
-    """None unless it is one. A table that has gaps writes 12 as 12.0."""
+    """The value as a count, or None if it is not one. Tables with gaps write 12 as 12.0."""
     is_count = type(value) in (int, float) and 0 <= value < MOST_TOKENS and value == int(value)
     return int(value) if is_count else None
 
 
 def not_shown(kind: object) -> ContentText:
     return ContentText(text=f"[{kind or 'content'}, not shown]")
-
-
-def in_time_order(timed: Iterable[Timed]) -> list[Event]:
-    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
-
-
-def usual_model(timed: Iterable[Timed]) -> str | None:
-    calls = (event for _, event in timed if isinstance(event, ModelEvent) and not event.pending)
-    models = Counter(call.model for call in calls if call.model != _UNKNOWN)
-    return max(models, key=models.__getitem__, default=None)
 
 
 def iso_time(written: object) -> datetime | None:

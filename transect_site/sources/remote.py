@@ -1,4 +1,4 @@
-"""Logs at any fsspec location. They are copied here first, so a format only ever sees files."""
+"""Copying logs from any fsspec location to a local folder, so that readers only see files."""
 
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ def is_remote(location: str) -> bool:
 
 
 def without_secrets(url: str) -> str:
-    """An address may hold a password, or a signature in its query."""
+    """The address without its password and its query, which may hold a signature."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
 

@@ -1,4 +1,4 @@
-"""Why a model stopped, from its provider's or its harness's word to Inspect's."""
+"""Translating providers' and harnesses' reasons for stopping into Inspect's."""
 
 from inspect_ai.model import StopReason
 

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from json import JSONDecodeError
 from pathlib import Path
-from typing import NoReturn
 
 from transect_site.sources.atif import job
-from transect_site.sources.atif.folder import Folder
 from transect_site.sources.atif.identity import name_and_origin, native_id, trial_name_and_origin
+from transect_site.sources.atif.recording import FORMAT, to_recording
+from transect_site.sources.atif.references import LinkedTrajectories
 from transect_site.sources.atif.schema import Trajectory, read_trajectory
-from transect_site.sources.atif.stages import Stage, read_stages
-from transect_site.sources.atif.transcript import FORMAT, to_transcript
+from transect_site.sources.atif.stages import TrialStage, read_stages
 from transect_site.sources.atif.trial import REWARD, Trial
-from transect_site.sources.base import Candidate, Log
+from transect_site.sources.base import Candidate, Log, Opener, Recording
 from transect_site.sources.jsonl import measure, read_json, version_of
+from transect_site.sources.rebuilding import single_run
 from transect_site.support.names import digest, run_slug
 
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF')
@@ -46,64 +46,62 @@ def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
         Trial.model_validate(read_json(path))  # Raises whatever kept it from being read.
     signs = _FIRST_FIELD.match(head), _VERSION.search(head)
     try:
-        folder = _folder(path) if is_harbors or any(signs) else None
+        linked = _read_linked(path) if is_harbors or any(signs) else None
     except (JSONDecodeError, UnicodeDecodeError, EOFError):
         if is_harbors or all(signs):
             raise
         return None
-    return _trajectory_log(folder, sha256, root) if folder else None
+    return _trajectory_log(linked, sha256, root) if linked else None
+
+
+def _opener(path: Path, root: Path | None = None, trial: Trial | None = None) -> Opener:
+    def read(run: Candidate) -> Recording:
+        stages = read_stages(root, trial) if root and trial else [TrialStage(_read_again(path))]
+        return to_recording(path, list(stages), trial, run)
+
+    return lambda: nullcontext(read)
 
 
 # Trajectories with no trial's result
 
 
-def _trajectory_log(folder: Folder, sha256: str, root: Path | None) -> Log:
-    path = folder.path
-    name, origin = name_and_origin(folder.main.chain[0])
-    candidate = Candidate(
-        slug=run_slug(name, 1, origin),
-        origin=origin,
-        family=FORMAT,
-        sample_id=name,
-        epoch=1,
-        fingerprint=digest(measure(path, sha256).sha256, _hashes(folder.files[1:])),
-        recency=folder.steps,
-        native_id=native_id(folder.main.chain[0]),
-    )
-    unread = job.unread_files(root, folder.files) if root else []
-    return Log(
-        path,
-        sha256,
+def _trajectory_log(linked: LinkedTrajectories, sha256: str, root: Path | None) -> Log:
+    path = linked.path
+    name, origin = name_and_origin(linked.main.chain[0])
+    candidate = single_run(
         FORMAT,
-        [candidate],
-        lambda: nullcontext(lambda run: to_transcript(path, [Stage(_reread(path))], None, run)),
-        total_tokens=folder.stated_tokens,
-        parts=tuple(_own_files(folder)),
-        unread=tuple(unread),
+        name,
+        origin,
+        fingerprint=digest(measure(path, sha256).sha256, _hashes(linked.files[1:])),
+        recency=linked.steps,
+        native_id=native_id(linked.main.chain[0]),
     )
+    tokens, parts = linked.stated_tokens, tuple(_own_files(linked))
+    unread = tuple(job.unread_files(root, linked.files)) if root else ()
+    return Log(path, sha256, FORMAT, [candidate], _opener(path), tokens, parts, unread)
 
 
-def _folder(path: Path) -> Folder | None:
+def _read_linked(path: Path) -> LinkedTrajectories | None:
     trajectory = read_trajectory(path)
-    return Folder(path, trajectory) if trajectory else None
+    return LinkedTrajectories(path, trajectory) if trajectory else None
 
 
-def _reread(path: Path) -> Folder:
-    """Listing keeps no steps, so that a folder of many runs is never in memory at once."""
-    if folder := _folder(path):
-        return folder
+def _read_again(path: Path) -> LinkedTrajectories:
+    """Read a listed run. Listing keeps no steps, so that only one run is in memory at a time."""
+    if linked := _read_linked(path):
+        return linked
     raise ValueError("it is no longer a trajectory")
 
 
-def _own_files(folder: Folder) -> list[Path]:
-    """Of files that refer to one another, the one with the shortest path holds the run."""
+def _own_files(linked: LinkedTrajectories) -> list[Path]:
+    """The run's other files. If files refer to each other, the shortest path owns the run."""
 
     def outranks(file: Path) -> bool:
-        first = min(file, folder.path, key=lambda path: (len(str(path)), path))
-        return first == file and folder.path in _reread(file).trajectories
+        first = min(file, linked.path, key=lambda path: (len(str(path)), path))
+        return first == file and linked.path in _read_again(file).trajectories
 
-    own = [file for file in folder.trajectories if not (folder.is_circular and outranks(file))]
-    return [*own, *folder.images.values()]
+    own = [file for file in linked.trajectories if not (linked.is_circular and outranks(file))]
+    return [*own, *linked.images.values()]
 
 
 def _hashes(files: list[Path]) -> list[str]:
@@ -114,48 +112,46 @@ def _hashes(files: list[Path]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Listing:
+class _TrialListing:
     candidate: Candidate
     total_tokens: int | None
-    entrances: list[Path]
-    """The files that each stand for the whole trial: its main trajectories and its result."""
+    entry_points: list[Path]
+    """The files of which any one opens the whole trial: its main trajectories and its result."""
     read: list[Path]
     unread: list[Path]
 
 
 def _trial_log(path: Path, sha256: str, root: Path) -> Log | None:
-    """None if the trial has no result, or the file is not one that it is read from."""
+    """List a trial, if it has a result and `path` is one of its entry points."""
     trial, result = job.read_trial(root), job.find(root, job.RESULT)
     if trial is None or result is None:
         return None
     files = (*job.files_of(root), *job.bookkeeping(root.parent), root.parent)
     listing = _listing(result, tuple(map(version_of, files)))
-    if path not in listing.entrances:
+    if path not in listing.entry_points:
         return None
     return Log(
         path,
         sha256,
         FORMAT,
         [listing.candidate],
-        lambda: nullcontext(
-            lambda run: to_transcript(path, list(read_stages(root, trial)), trial, run)
-        ),
+        _opener(path, root, trial),
         total_tokens=listing.total_tokens,
         parts=tuple(file for file in listing.read if file != path),
         unread=tuple(listing.unread),
     )
 
 
-# A trial's entrances are opened one after another.
+# A trial's entry points are opened one after another.
 @lru_cache(maxsize=1)
-def _listing(result: Path, _versions: object) -> _Listing:
+def _listing(result: Path, _versions: object) -> _TrialListing:
     root, trial = result.parent, Trial.model_validate(read_json(result))
-    folders = [stage.folder for stage in read_stages(root, trial) if stage.folder]
-    read = [*(file for folder in folders for file in folder.files), result]
+    groups = [stage.linked for stage in read_stages(root, trial) if stage.linked]
+    read = [*(file for linked in groups for file in linked.files), result]
     expected = (job.reward_names(root.parent) if trial.failed_ungraded else None) or [REWARD]
     if expected != [REWARD] and (job_result := job.find(root.parent, job.RESULT)):
         read.append(job_result)
-    first = folders[0].main.chain[0] if folders else None
+    first = groups[0].main.chain[0] if groups else None
     name, origin = trial_name_and_origin(root, trial, first)
     candidate = Candidate(
         slug=run_slug(name, 1, origin),
@@ -164,29 +160,26 @@ def _listing(result: Path, _versions: object) -> _Listing:
         sample_id=trial.task_name,
         epoch=1,
         fingerprint=digest(_hashes(read)),
-        recency=sum(folder.steps for folder in folders) + 1,
+        recency=sum(linked.steps for linked in groups) + 1,
         scores=trial.scores(expected),
         native_id=native_id(first),
     )
-    is_single = len(folders) == 1 and not trial.step_results
-    return _Listing(
+    is_single = len(groups) == 1 and not trial.step_results
+    return _TrialListing(
         candidate,
-        folders[0].stated_tokens if is_single else trial.total_tokens,
-        entrances=[*(folder.path for folder in folders), result],
+        groups[0].stated_tokens if is_single else trial.total_tokens,
+        entry_points=[*(linked.path for linked in groups), result],
         read=read,
         unread=job.unread_files(root, read),
     )
 
 
 def _unfinished_trial(config: Path, sha256: str, root: Path) -> Log | None:
-    """Harbor counts no trial that lacks a result, but its files are no strays either."""
+    """Claim the files of a trial that has no result. As in Harbor, it counts as no run."""
     if job.read_trial(root):
         return None
     return _without_runs(config, sha256, job.unread_files(root, ()))
 
 
 def _without_runs(path: Path, sha256: str, unread: list[Path]) -> Log:
-    def read(run: Candidate) -> NoReturn:
-        raise LookupError(run.slug)
-
-    return Log(path, sha256, FORMAT, [], lambda: nullcontext(read), unread=tuple(unread))
+    return Log(path, sha256, FORMAT, [], _opener(path), unread=tuple(unread))

@@ -1,4 +1,4 @@
-"""Telling one run from every other, in a way that survives copying and appending."""
+"""Identifying a run in a way that survives copying its files and appending to them."""
 
 import re
 from functools import lru_cache
@@ -19,7 +19,7 @@ _PLACEHOLDERS = (None, "unknown", "copilot-cli")
 
 
 def name_and_origin(first: Trajectory) -> tuple[str, str]:
-    """Tell a run from others by its opening, which stays the same as it grows."""
+    """Name a run, and hash its opening steps, which stay the same as it grows."""
     steps = first.steps[:_OPENING_STEPS]
     turn = next((index for index, step in enumerate(steps) if step.source == "agent"), len(steps))
     # Session ids may be placeholders, and then only a time sets two like openings apart.
@@ -32,7 +32,7 @@ def name_and_origin(first: Trajectory) -> tuple[str, str]:
 
 
 def trial_name_and_origin(root: Path, trial: Trial, first: Trajectory | None) -> tuple[str, str]:
-    """A trial's result is written last, so the address owes nothing to it unless it has to."""
+    """Identify a trial by its trajectory if that is unique, since its result is written last."""
     if first and first.steps:
         name, origin = name_and_origin(first)
         owners = _owners(root.parent, _task_of(root), version_of(root.parent))
@@ -42,29 +42,29 @@ def trial_name_and_origin(root: Path, trial: Trial, first: Trajectory | None) ->
 
 
 def native_id(first: Trajectory | None) -> str | None:
-    """Scout's import keeps only the session's id."""
+    """The id by which Scout's import of the run is recognised. It keeps only the session's."""
     session = (first.session_id or first.trajectory_id) if first else None
     return None if session in _PLACEHOLDERS else well_formed(f"atif/{session}")
 
 
 def _task_of(trial: Path) -> str:
-    """Harbor names a trial `<task>__<random letters>`."""
+    """The task in the name of a trial's folder, which is `<task>__<random letters>`."""
     return trial.name.rpartition("__")[0]
 
 
 @lru_cache(maxsize=64)
 def _owners(job: Path, task: str, _version: object) -> dict[str, str]:
-    """For each origin among a job's attempts at a task, the one trial that goes by it.
+    """For each origin among a job's attempts at a task, the name of the trial that keeps it.
 
-    Attempts open alike if they all load one session, or have neither times nor a real session
-    id. Each is still a trial, where two such files outside a job would be copies of one run.
+    Attempts open alike if they all load one session, or have neither times nor a real session id.
+    In a job each is still its own trial, whereas outside one they would count as copies.
     """
     attempts = [folder for folder in sorted(job.glob("*/")) if _task_of(folder) == task]
     found = []
     for folder in attempts if len(attempts) > 1 else ():
         if trial := read_trial(folder):
-            folders = (stage.folder for stage in read_stages(folder, trial))
-            if first := next(filter(None, folders), None):
+            groups = (stage.linked for stage in read_stages(folder, trial))
+            if first := next(filter(None, groups), None):
                 _, origin = name_and_origin(first.main.chain[0])
                 found.append((-first.steps, trial.trial_name, origin))
     # The longest comes last and wins, as the longest of several copies does.

@@ -7,7 +7,6 @@
 A trial's `result.json` is written last, however the trial ends, unless Harbor itself is killed.
 """
 
-import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
@@ -15,25 +14,21 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from transect_site.sources.atif.schema import Lenient, read_trajectory
+from transect_site.sources.atif.schema import LenientModel, read_trajectory
 from transect_site.sources.atif.trial import Trial
-from transect_site.sources.jsonl import Record, read_json, version_of
-from transect_site.support.limits import OverLimitError
+from transect_site.sources.jsonl import UNREADABLE, Record, read_json, version_of
 
 RESULT, CONFIG, TRAJECTORY = "result.json", "config.json", "trajectory.json"
-
-UNREADABLE = (OSError, ValueError, EOFError, zlib.error, RecursionError, OverLimitError)
-"""A file that raises one of these is reported with its cause when it is itself opened as a log."""
 
 _BOOKKEEPING = (RESULT, CONFIG, "lock.json", "analysis.json", "check_report.json")
 _OUTPUT_FOLDERS = ("verifier", "artifacts", "user-agent")
 
 
-class _EvalStats(Lenient):
+class _EvalStats(LenientModel):
     reward_stats: Record = Field(default_factory=dict)
 
 
-class _JobStats(Lenient):
+class _JobStats(LenientModel):
     evals: dict[str, _EvalStats] = Field(default_factory=dict)
 
 
@@ -80,9 +75,8 @@ def reward_names(job: Path) -> list[str]:
     """What the job's graded trials call their rewards."""
     with suppress(ValidationError):
         stats = _JobStats.model_validate(_read(job, RESULT).get("stats"))
-        return list(
-            dict.fromkeys(name for one in stats.evals.values() for name in one.reward_stats)
-        )
+        names = (name for one in stats.evals.values() for name in one.reward_stats)
+        return list(dict.fromkeys(names))
     return []
 
 
@@ -99,7 +93,7 @@ def files_of(trial: Path) -> list[Path]:
 
 
 def unread_files(trial: Path, read: Collection[Path]) -> list[Path]:
-    """Harbor's bookkeeping, and the agent's native logs, which would count the run twice."""
+    """A trial's other files: Harbor's bookkeeping, and the agent's own logs of the same run."""
     own = [file for file in files_of(trial) if file not in read]
     own = [file for file in own if not _needs_reporting(file, trial)]
     if is_job(trial.parent):
@@ -108,7 +102,7 @@ def unread_files(trial: Path, read: Collection[Path]) -> list[Path]:
 
 
 def _needs_reporting(file: Path, trial: Path) -> bool:
-    """A damaged result or trajectory does, and so does a trajectory that nothing refers to."""
+    """Whether it is a damaged result or trajectory, or a trajectory that nothing refers to."""
     name = unpacked_name(file)
     if name == RESULT and file.parent == trial:
         return read_trial(trial) is None
@@ -120,7 +114,7 @@ def _needs_reporting(file: Path, trial: Path) -> bool:
 
 
 def _read(folder: Path, name: str) -> Record:
-    """Empty if the file is absent or unreadable."""
+    """A JSON file's object, which is empty if the file is absent or unreadable."""
     file = find(folder, name)
     return _read_version(file, version_of(file)) if file else {}
 

@@ -23,7 +23,7 @@ LooseTokens = Annotated[int | None, BeforeValidator(token_count)]
 """A count that is not worth refusing a file for."""
 
 
-class Lenient(BaseModel):
+class LenientModel(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -34,43 +34,43 @@ class Lenient(BaseModel):
         return {name: value for name, value in fields.items() if value is not None}
 
 
-class Media(Lenient):
+class MediaSource(LenientModel):
     path: str = ""
 
 
-class Part(Lenient):
+class ContentPart(LenientModel):
     type: str
     text: str = ""
-    source: Media | None = None
+    source: MediaSource | None = None
 
 
-Parts = Annotated[list[Part], BeforeValidator(_parts)]
+Parts = Annotated[list[ContentPart], BeforeValidator(_parts)]
 
 
-class Reference(Lenient):
+class SubagentRef(LenientModel):
     trajectory_id: str | None = None
     trajectory_path: str | None = None
     session_id: str | None = None
 
 
-class Result(Lenient):
+class ObservationResult(LenientModel):
     source_call_id: str | None = None
     content: Parts | None = None
-    subagent_trajectory_ref: list[Reference] = []
+    subagent_trajectory_ref: list[SubagentRef] = []
     extra: Record = {}
 
 
-class Observation(Lenient):
-    results: list[Result] = []
+class Observation(LenientModel):
+    results: list[ObservationResult] = []
 
 
-class Call(Lenient):
+class AtifToolCall(LenientModel):
     tool_call_id: str = ""
     function_name: str = "unknown"
     arguments: Annotated[Record, BeforeValidator(tool_arguments)] = {}
 
 
-class Metrics(Lenient):
+class Metrics(LenientModel):
     prompt_tokens: Tokens = None
     completion_tokens: Tokens = None
     cached_tokens: Tokens = None
@@ -78,13 +78,13 @@ class Metrics(Lenient):
     extra: Record = {}
 
 
-class Step(Lenient):
+class AtifStep(LenientModel):
     source: Literal["system", "user", "agent"]
     timestamp: Annotated[datetime | None, BeforeValidator(iso_time)] = None
     model_name: str | None = None
     message: Parts = []
     reasoning_content: str = ""
-    tool_calls: list[Call] = []
+    tool_calls: list[AtifToolCall] = []
     observation: Observation = Field(default_factory=Observation)
     metrics: Metrics | None = None
     is_copied_context: bool = False
@@ -96,24 +96,24 @@ class Step(Lenient):
         return "\n".join(part.text for part in self.message)
 
 
-class Scaffold(Lenient):
+class AgentSettings(LenientModel):
     name: str = "agent"
     version: str | None = None
     model_name: str | None = None
     extra: Record | None = None
 
 
-class FinalMetrics(Lenient):
+class FinalMetrics(LenientModel):
     total_prompt_tokens: Tokens = None
     total_completion_tokens: Tokens = None
 
 
-class Trajectory(Lenient):
+class Trajectory(LenientModel):
     schema_version: str | None = None
     session_id: str | None = None
     trajectory_id: str | None = None
-    agent: Scaffold = Field(default_factory=Scaffold)
-    steps: list[Step]
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    steps: list[AtifStep]
     notes: str | None = None
     final_metrics: FinalMetrics = Field(default_factory=FinalMetrics)
     continued_trajectory_ref: str | None = None

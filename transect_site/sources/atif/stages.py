@@ -6,38 +6,39 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from transect_site.sources.atif.folder import Folder
-from transect_site.sources.atif.job import TRAJECTORY, UNREADABLE, find
-from transect_site.sources.atif.schema import Step, Trajectory, read_trajectory
+from transect_site.sources.atif.job import TRAJECTORY, find
+from transect_site.sources.atif.references import LinkedTrajectories
+from transect_site.sources.atif.schema import AtifStep, Trajectory, read_trajectory
 from transect_site.sources.atif.trial import Trial
+from transect_site.sources.jsonl import UNREADABLE
 from transect_site.support.limits import Limit
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A whole run, or what Harbor calls a step of a task. In ATIF, a step is one message."""
+class TrialStage:
+    """A whole run, or one step of a multi-step task. ATIF uses "step" for a message."""
 
-    folder: Folder | None
+    linked: LinkedTrajectories | None
     """None if it left no trajectory that can be read."""
     name: str | None = None
     resumes: bool = False
     """Whether it goes on in the context window of the stage before."""
 
 
-def read_stages(root: Path, trial: Trial) -> Iterator[Stage]:
-    """`root` is the trial's folder."""
+def read_stages(root: Path, trial: Trial) -> Iterator[TrialStage]:
+    """Read the trajectories of the trial whose folder is `root`."""
     earlier: Trajectory | None = None
     size = 0
     for name, path in _trajectory_files(root, trial).items():
-        stage = Stage(None, name)
+        stage = TrialStage(None, name)
         with suppress(*UNREADABLE):
             if path and (whole := read_trajectory(path)):
                 resumes = earlier is not None and (
                     trial.config.agent.resume_trajectory or _extends(whole, earlier)
                 )
                 new = _without_repeats(whole, earlier) if earlier and resumes else whole
-                stage, earlier = Stage(Folder(path, new), name, resumes), whole
-        size += stage.folder.size if stage.folder else 0
+                stage, earlier = TrialStage(LinkedTrajectories(path, new), name, resumes), whole
+        size += stage.linked.size if stage.linked else 0
         Limit.RUN_BYTES.check(size)
         yield stage
 
@@ -54,14 +55,14 @@ def _trajectory_files(root: Path, trial: Trial) -> dict[str | None, Path | None]
 
 
 def _extends(later: Trajectory, earlier: Trajectory) -> bool:
-    """Whether a trajectory shows by itself that it went on from another."""
+    """Whether a trajectory's own steps show that it continues an earlier one."""
     has_turn = any(step.source == "agent" for step in earlier.steps)
     repeats_all = _repeated(later, earlier) == len(earlier.steps) < len(later.steps)
     return (has_turn and repeats_all) or any(step.is_copied_context for step in later.steps)
 
 
 def _without_repeats(later: Trajectory, earlier: Trajectory) -> Trajectory:
-    """Most agents write a resumed session out from its start, with no mark on what is old."""
+    """Drop the repeated steps. Most agents write a resumed session out again from its start."""
     known = {inner.trajectory_id: inner for inner in earlier.subagent_trajectories}
     subagents = []
     for inner in later.subagent_trajectories:
@@ -74,11 +75,11 @@ def _without_repeats(later: Trajectory, earlier: Trajectory) -> Trajectory:
 
 
 def _repeated(later: Trajectory, earlier: Trajectory) -> int:
-    """How many steps the two open with in common."""
+    """The number of opening steps that two trajectories have in common."""
     pairs = zip(later.steps, earlier.steps, strict=False)
     return len(list(takewhile(lambda pair: _is_same(*pair), pairs)))
 
 
-def _is_same(a: Step, b: Step) -> bool:
+def _is_same(a: AtifStep, b: AtifStep) -> bool:
     fields = "source", "timestamp", "text", "tool_calls"
     return all(getattr(a, field) == getattr(b, field) for field in fields)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field, JsonValue
 
 from transect_site.run import Score
-from transect_site.sources.atif.schema import Lenient, LooseTokens
+from transect_site.sources.atif.schema import LenientModel, LooseTokens
 from transect_site.sources.scores import read_score
 
 REWARD = "reward"
@@ -14,11 +14,11 @@ REWARD = "reward"
 _UNGRADED = "The trial ended in an error and has no reward, which counts as 0."
 
 
-class _Verdict(Lenient):
+class _VerifierResult(LenientModel):
     rewards: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-class _Failure(Lenient):
+class _ExceptionInfo(LenientModel):
     exception_type: str
     exception_message: str = ""
 
@@ -26,53 +26,53 @@ class _Failure(Lenient):
         return f"{self.exception_type}: {self.exception_message}"
 
 
-class _Totals(Lenient):
+class _AgentResult(LenientModel):
     n_input_tokens: LooseTokens = None
-    """With the cache."""
+    """It includes cached tokens."""
     n_output_tokens: LooseTokens = None
 
 
-class _Outcome(Lenient):
-    agent_result: _Totals | None = None
-    verifier_result: _Verdict = Field(default_factory=_Verdict)
-    exception_info: _Failure | None = None
+class _Results(LenientModel):
+    agent_result: _AgentResult | None = None
+    verifier_result: _VerifierResult = Field(default_factory=_VerifierResult)
+    exception_info: _ExceptionInfo | None = None
 
 
-class _StepOutcome(_Outcome):
+class _StepResults(_Results):
     step_name: str
 
 
-class _ModelInfo(Lenient):
+class _ModelInfo(LenientModel):
     name: str | None = None
     provider: str | None = None
 
 
-class _AgentInfo(Lenient):
+class _AgentInfo(LenientModel):
     name: str | None = None
     model_info: _ModelInfo = Field(default_factory=_ModelInfo)
 
 
-class _AgentConfig(Lenient):
+class _AgentConfig(LenientModel):
     resume_trajectory: bool = False
     """Whether each step goes on with the conversation of the step before."""
 
 
-class _Config(Lenient):
+class _TrialConfig(LenientModel):
     """No other setting is read, since they may hold the agent's keys."""
 
     agent: _AgentConfig = Field(default_factory=_AgentConfig)
 
 
-class Trial(_Outcome):
+class Trial(_Results):
     id: str | None = None
     trial_name: str
     task_name: str
     source: str | None = None
     """The dataset."""
     started_at: str | None = None
-    config: _Config = Field(default_factory=_Config)
+    config: _TrialConfig = Field(default_factory=_TrialConfig)
     agent_info: _AgentInfo = Field(default_factory=_AgentInfo)
-    step_results: list[_StepOutcome] = Field(default_factory=list)
+    step_results: list[_StepResults] = Field(default_factory=list)
     """The steps that a multi-step trial began, in order."""
 
     @property
@@ -82,7 +82,7 @@ class Trial(_Outcome):
 
     @property
     def error(self) -> str | None:
-        """A multi-step trial keeps a step's error with that step."""
+        """The errors of the trial and of its steps, each on a line."""
         errors = [str(self.exception_info)] if self.exception_info else []
         for step in self.step_results:
             if step.exception_info:

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 
 from inspect_ai.model import ModelUsage
 
-from transect_site.sources.atif.schema import Metrics, Scaffold, Trajectory
+from transect_site.sources.anthropic_api import input_size
+from transect_site.sources.atif.schema import AgentSettings, Metrics, Trajectory
+from transect_site.sources.jsonl import get
 from transect_site.sources.rebuilding import token_count, usage
 
 # The comments name the agents whose converters write each.
@@ -34,15 +36,15 @@ _OPENCODE_SEPARATED_REASONING = (1, 3, 16)
 
 
 @dataclass(frozen=True)
-class Counting:
-    """What one trajectory's writer left out of the prompt and of the completion."""
+class TokenConvention:
+    """Whether a trajectory counts cache writes and reasoning apart from its other counts."""
 
     writes_apart: bool
     reasoning_apart: bool
 
     @classmethod
-    def of(cls, trajectory: Trajectory) -> "Counting":
-        # An agent that we do not know shows its way wherever the writes do not fit in the prompt.
+    def of(cls, trajectory: Trajectory) -> "TokenConvention":
+        # For an unknown agent, cache writes that do not fit in the prompt were counted apart.
         overflows = (
             0 <= _uncached(step.metrics) < (_extra(step.metrics, _DISPUTED_WRITES) or 0)
             for step in trajectory.steps
@@ -52,12 +54,9 @@ class Counting:
         return cls(agent.name.startswith(_WRITES_APART) or any(overflows), _separates(agent))
 
     def usage(self, metrics: Metrics) -> ModelUsage:
-        """Inspect counts the cache beside the input, and reasoning inside the total."""
-        given, output, read = (
-            metrics.prompt_tokens,
-            metrics.completion_tokens,
-            metrics.cached_tokens,
-        )
+        """Convert to Inspect's usage, which has the cache beside the input and all in the total."""
+        given, output = metrics.prompt_tokens, metrics.completion_tokens
+        read = metrics.cached_tokens
         written = _extra(metrics, _DISPUTED_WRITES, *_CACHE_WRITES)
         # A prompt that is smaller than its cached part was logged without any of the cache.
         if given is not None and _uncached(metrics) >= 0:
@@ -87,12 +86,11 @@ def context_of(metrics: Metrics) -> int | None:
         case {"replies": [*_, {"input_tokens": size}]}:  # fx
             return token_count(size)
         case {"iterations": [*_, {"type": "message"} as last]}:  # Claude Code
-            names = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-            return sum(token_count(last.get(name)) or 0 for name in names)
+            return input_size(last)
     return None
 
 
-def _separates(agent: Scaffold) -> bool:
+def _separates(agent: AgentSettings) -> bool:
     """Whether an agent counts reasoning apart from the completion."""
     if agent.name == "opencode" and (version := re.search(r"\d+\.\d+\.\d+", agent.version or "")):
         return tuple(map(int, version[0].split("."))) >= _OPENCODE_SEPARATED_REASONING
@@ -104,11 +102,10 @@ def _uncached(metrics: Metrics) -> int:
 
 
 def _extra(metrics: Metrics, *names: str) -> int | None:
-    """The count under any of these names, which may lead into an object with a dot."""
+    """The largest count in `extra` under any of these names. A dot leads into an object."""
     counts = []
     for name in names:
         outer, _, inner = name.rpartition(".")
-        holder = metrics.extra.get(outer) if outer else metrics.extra
-        if isinstance(holder, dict) and (count := token_count(holder.get(inner))) is not None:
-            counts.append(count)
-    return max(counts, default=None)
+        holder = get(metrics.extra, outer, dict) if outer else metrics.extra
+        counts.append(token_count(holder.get(inner)))
+    return max((count for count in counts if count is not None), default=None)

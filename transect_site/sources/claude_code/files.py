@@ -1,16 +1,16 @@
-"""Telling a log by its content, and which conversation it holds."""
+"""Recognising a Claude Code log by its content, and identifying the conversation in it."""
 
 import re
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from transect_site.sources.claude_code.lines import Line, get, read_lines
-from transect_site.sources.jsonl import Record, read_records, require_records
+from transect_site.sources.claude_code.lines import Line, read_lines
+from transect_site.sources.jsonl import Record, get, read_records, require_records
 from transect_site.support.names import digest
 
 _KEYS = re.compile(rb'"(sessionId|parentUuid|leafUuid|isSnapshotUpdate)"\s*:')
-_MARKS = {
+_TYPICAL_FIELDS = {
     "user": ("parentUuid", "sessionId"),
     "assistant": ("parentUuid", "sessionId"),
     "summary": ("leafUuid",),
@@ -22,8 +22,8 @@ _AGENT_FILE = re.compile(r"agent-(.+)\.jsonl(\.gz)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class Identity(NamedTuple):
-    """What stays the same when a log grows or is copied."""
+class SessionIdentity(NamedTuple):
+    """Identifies a conversation. It stays the same when the log grows or is copied."""
 
     session: str
     agent: str
@@ -37,22 +37,22 @@ def is_log(path: Path, head: bytes) -> bool:
         return False
     if b'"parentUuid"' in head:
         require_records(path)
-    return any(map(_is_marked, islice(read_records(path, []), _OPENING_RECORDS)))
+    return any(map(_is_typical, islice(read_records(path, []), _OPENING_RECORDS)))
 
 
-def _is_marked(record: Record) -> bool:
-    return any(key in record for key in _MARKS.get(get(record, "type", str), ()))
+def _is_typical(record: Record) -> bool:
+    return any(key in record for key in _TYPICAL_FIELDS.get(get(record, "type", str), ()))
 
 
-class Opening(NamedTuple):
+class LogOpening(NamedTuple):
     """What a log says up to its first response."""
 
-    identity: Identity
+    identity: SessionIdentity
     response_ids: frozenset[str]
-    """The ids by which another file that has the same first response would know it."""
+    """The ids of its first response, which a file with a copy of that response also holds."""
 
 
-def read_opening(path: Path) -> Opening | None:
+def read_opening(path: Path) -> LogOpening | None:
     """Identify the conversation in a file, if it has one."""
     opening = []
     for line in read_lines(path, []):
@@ -65,10 +65,10 @@ def read_opening(path: Path) -> Opening | None:
     # A session that takes over from another may begin with a line of the other's.
     first, last = opening[0].record, opening[-1].record
     agent = get(last, "agentId", str) or agent_of(path) if last.get("isSidechain") else ""
-    identity = Identity(
+    identity = SessionIdentity(
         get(last, "sessionId", str), agent, get(first, "uuid", str) or digest(first)
     )
-    return Opening(identity, _ids_of(opening[-1]))
+    return LogOpening(identity, _ids_of(opening[-1]))
 
 
 def _ids_of(line: Line) -> frozenset[str]:
@@ -78,7 +78,7 @@ def _ids_of(line: Line) -> frozenset[str]:
 
 
 def short_name(session: str) -> str:
-    """A session's id as people are shown it."""
+    """A session's id, shortened for display."""
     return session[:8] if _UUID.fullmatch(session) else session
 
 
@@ -88,7 +88,7 @@ def session_named_by(path: Path) -> str:
 
 
 def agent_of(path: Path) -> str:
-    """The id of the sub-agent whose log has this name, or nothing."""
+    """The sub-agent's id in a file's name, or "" if it is not a sub-agent's file."""
     return named[1] if (named := _AGENT_FILE.fullmatch(path.name)) else ""
 
 

@@ -1,7 +1,6 @@
-"""Finding what else in a log's folder concerns it: its sub-agents' files, and what it copied."""
+"""Finding the files that belong with a log: its sub-agents', and the sessions that it copied."""
 
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,8 +9,8 @@ from pathlib import Path
 
 from transect_site.sources.claude_code import forks
 from transect_site.sources.claude_code.files import (
-    Identity,
-    Opening,
+    LogOpening,
+    SessionIdentity,
     agent_of,
     is_log,
     meta_file,
@@ -20,49 +19,47 @@ from transect_site.sources.claude_code.files import (
 )
 from transect_site.sources.claude_code.forks import Fork
 from transect_site.sources.claude_code.lines import read_lines
-from transect_site.sources.jsonl import open_unpacked, unpacked_size, version_of
-from transect_site.support.limits import OverLimitError
+from transect_site.sources.jsonl import (
+    HEAD_BYTES,
+    UNREADABLE,
+    open_unpacked,
+    unpacked_size,
+    version_of,
+)
 
 _FOLDERS = ("subagents", "tool-results", "workflows")
 _LOG_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?\Z")
 _ID = re.compile(rb'"(?:uuid|messageUuid|requestId)"\s*:\s*"([^"]+)"')
-_HEAD_BYTES = 64 * 1024
 _LONGEST_READ = 16 * 1024**2
-# A file that cannot be read is passed over here, and is named when it is opened as a log.
-_UNREADABLE = (EOFError, OSError, OverLimitError, RecursionError, ValueError, zlib.error)
 
-_surveys: dict[Path, "_Survey"] = {}
+_indexes: dict[Path, "_FolderIndex"] = {}
 
 
-def locate(path: Path, identity: Identity) -> tuple[tuple[Path, ...], Fork]:
+def locate(path: Path, identity: SessionIdentity) -> tuple[tuple[Path, ...], Fork]:
     """The other files of a log's run, and what the log shares with the sessions beside it."""
     if identity.agent:
         return _with_meta_files(path, [path]), Fork()
-    survey = _surveys.get(path.parent)
-    if survey is None or not survey.is_current_for(path):
-        survey = _surveys[path.parent] = _Survey(path.parent)
-    survey.unused.pop(path, None)
-    fork = survey.forks.get(path, Fork())
-    return survey.parts_of(path, (fork.identity or identity).session), fork
+    index = _indexes.get(path.parent)
+    if index is None or not index.is_current_for(path):
+        index = _indexes[path.parent] = _FolderIndex(path.parent)
+    index.unasked.pop(path, None)
+    fork = index.forks.get(path, Fork())
+    return index.parts_of(path, (fork.identity or identity).session), fork
 
 
-class _Survey:
-    """A folder as one command finds it. It is made once, and serves every session there."""
+class _FolderIndex:
+    """The logs in a folder. A command makes it once, and uses it for every session there."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._version = self._folder_version()
         self._entries = {entry.name: entry for entry in folder.iterdir()}
         self._agent_files: dict[str, list[Path]] = defaultdict(list)
-        files = [
-            path
-            for path in (*self._entries.values(), *folder.glob("subagents/*"))
-            if path.is_file()
-        ]
-        self.unused = {path: version_of(path) for path in files}
+        files = filter(Path.is_file, (*self._entries.values(), *folder.glob("subagents/*")))
+        self.unasked = {path: version_of(path) for path in files}
         """The version of each file that has not been asked about yet."""
-        sessions: dict[Path, Opening] = {}
-        for path, version in self.unused.items():
+        sessions: dict[Path, LogOpening] = {}
+        for path, version in self.unasked.items():
             if not (_LOG_NAME.search(path.name) and (opening := _opening(path, version))):
                 continue
             if opening.identity.agent and agent_of(path):
@@ -72,14 +69,16 @@ class _Survey:
         self.forks = forks.find_forks(list(self._read(sessions)))
 
     def is_current_for(self, path: Path) -> bool:
-        """A command asks about each file once, so a second time is a new command's."""
-        return self.unused.get(path) == version_of(path) and self._version == self._folder_version()
+        """Whether it can be reused. A file that is asked about twice means a new command."""
+        return (
+            self.unasked.get(path) == version_of(path) and self._version == self._folder_version()
+        )
 
     def _folder_version(self) -> list[object]:
         return [version_of(f) for f in (self._folder, self._folder / "subagents") if f.is_dir()]
 
     def parts_of(self, path: Path, session: str) -> tuple[Path, ...]:
-        """Ids are compared with what the folder holds, and never made into paths."""
+        """The other files of a session. Ids from a log are only compared, never made into paths."""
         files: list[Path] = []
         for name in {session, session_named_by(path)} - {""}:
             files += self._agent_files.get(name, ())
@@ -87,9 +86,9 @@ class _Survey:
                 files += (file for folder in _FOLDERS for file in (entry / folder).rglob("*"))
         return _with_meta_files(path, files)
 
-    def _read(self, sessions: dict[Path, Opening]) -> Iterator[forks.Session]:
+    def _read(self, sessions: dict[Path, LogOpening]) -> Iterator[forks.SessionSummary]:
         for path in _sharing_ids(sessions):
-            with suppress(*_UNREADABLE):
+            with suppress(*UNREADABLE):
                 lines = list(read_lines(path, []))
                 session_id = forks.own_session_id(path, lines)
                 parts = self.parts_of(path, session_id)
@@ -105,18 +104,18 @@ def _with_meta_files(log: Path, files: list[Path]) -> tuple[Path, ...]:
 
 
 @lru_cache(maxsize=2**16)
-def _opening(path: Path, _version: object) -> Opening | None:
+def _opening(path: Path, _version: object) -> LogOpening | None:
     try:
         if agent_of(path):
             return read_opening(path)
         with open_unpacked(path) as file:
-            head = file.read(_HEAD_BYTES)
+            head = file.read(HEAD_BYTES)
         return read_opening(path) if is_log(path, head) else None
-    except _UNREADABLE:
+    except UNREADABLE:
         return None
 
 
-def _sharing_ids(sessions: dict[Path, Opening]) -> list[Path]:
+def _sharing_ids(sessions: dict[Path, LogOpening]) -> list[Path]:
     """The sessions that may be forks or originals. Only those need to be parsed.
 
     A fork's first response can lie anywhere in its original, if it was made after a compaction.
@@ -131,6 +130,6 @@ def _sharing_ids(sessions: dict[Path, Opening]) -> list[Path]:
 
 
 def _ids_in(path: Path) -> Iterator[bytes]:
-    with suppress(*_UNREADABLE), open_unpacked(path) as file:
+    with suppress(*UNREADABLE), open_unpacked(path) as file:
         while line := file.readline(_LONGEST_READ):
             yield from _ID.findall(line)

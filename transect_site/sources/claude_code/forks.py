@@ -11,56 +11,57 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from transect_site.sources.claude_code.files import Identity, session_named_by
-from transect_site.sources.claude_code.lines import Line, get
-from transect_site.sources.claude_code.repeats import marks, time_marks, uuid_marks
+from transect_site.sources.claude_code.files import SessionIdentity, session_named_by
+from transect_site.sources.claude_code.lines import Line
+from transect_site.sources.claude_code.repeats import copy_keys, time_keys, uuid_keys
+from transect_site.sources.jsonl import get
 
 
 @dataclass(frozen=True)
 class Fork:
-    """What the sessions beside a log show of it. It is empty for one that shares nothing."""
+    """What a log copied from the sessions beside it. It is empty if it copied nothing."""
 
-    identity: Identity | None = None
-    """The session's own, where its opening lines would give it the original's."""
+    identity: SessionIdentity | None = None
+    """The session's own identity, since its opening lines may give it its original's."""
     originals: tuple[str, ...] = ()
     """The sessions in which its copied lines count."""
     copied: frozenset[str] = frozenset()
-    """The first mark of each of those lines."""
-    namesakes_size: int = 0
-    """The bytes of the forks that open with this session's identity. A store may hold one of them
-    at this session's address, and it must not pass for a later version of the session."""
+    """The first of the `copy_keys` of each copied line."""
+    lookalikes_size: int = 0
+    """The total size of the forks that open with this session's identity. A store may hold one of
+    them at this session's address, where it must not pass for a later version."""
 
     def is_copy(self, line: Line) -> bool:
-        return bool(forked_from(line)) or not self.copied.isdisjoint(marks(line)[:1])
+        return bool(forked_from(line)) or not self.copied.isdisjoint(copy_keys(line)[:1])
 
 
 def forked_from(line: Line) -> str:
-    """The session from which a line says that it was copied, or nothing."""
+    """The id of the session from which a line says that it was copied, or ""."""
     original = get(get(line.record, "forkedFrom", dict), "sessionId", str)
     return original if original != line.session else ""
 
 
-class _Entry(NamedTuple):
-    """As much of a line as is needed to compare sessions."""
+class _LineSummary(NamedTuple):
+    """The parts of a line that are needed to compare sessions."""
 
-    marks: list[str]
+    copy_keys: list[str]
     session: str
     says_copied: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Session:
-    """A log, with its sub-agents' files, as far as is needed to compare it with others."""
+class SessionSummary:
+    """The parts of a log and its sub-agents' files that are needed to compare sessions."""
 
     path: Path
-    opening_identity: Identity
+    opening_identity: SessionIdentity
     id: str
     """The session id of the lines that it wrote itself."""
     size: int
     first_response: frozenset[str]
     responses: frozenset[str]
     times: list[float]
-    entries: list[_Entry]
+    entries: list[_LineSummary]
 
 
 def own_session_id(path: Path, lines: Sequence[Line]) -> str:
@@ -70,73 +71,75 @@ def own_session_id(path: Path, lines: Sequence[Line]) -> str:
 
 
 def summarise(
-    path: Path, identity: Identity, session_id: str, size: int, lines: Sequence[Line]
-) -> Session:
-    replies = [_proof_of(line) for line in lines if line.is_reply]
-    return Session(
+    path: Path, identity: SessionIdentity, session_id: str, size: int, lines: Sequence[Line]
+) -> SessionSummary:
+    replies = [_certain_keys(line) for line in lines if line.is_reply]
+    return SessionSummary(
         path=path,
         opening_identity=identity,
         id=session_id,
         size=size,
         first_response=frozenset(replies[0] if replies else ()),
-        responses=frozenset(mark for reply in replies for mark in reply),
+        responses=frozenset(key for reply in replies for key in reply),
         times=sorted({line.time.timestamp() for line in lines if line.time}),
-        entries=[_Entry(marks(line), line.session, bool(forked_from(line))) for line in lines],
+        entries=[
+            _LineSummary(copy_keys(line), line.session, bool(forked_from(line))) for line in lines
+        ],
     )
 
 
-def _proof_of(reply: Line) -> list[str]:
-    """The marks of a response that two unrelated sessions cannot share, even behind a gateway."""
-    proof = uuid_marks(reply)[:1]
+def _certain_keys(reply: Line) -> list[str]:
+    """The keys of a response that two unrelated sessions cannot share, even behind a gateway."""
+    proof = uuid_keys(reply)[:1]
     if original := get(get(reply.record, "forkedFrom", dict), "messageUuid", str):
-        proof += uuid_marks(replace(reply, record=reply.record | {"uuid": original}))[:1]
-    return [*proof, *time_marks(reply)] if reply.request else proof
+        proof += uuid_keys(replace(reply, record=reply.record | {"uuid": original}))[:1]
+    return [*proof, *time_keys(reply)] if reply.request else proof
 
 
-def find_forks(sessions: Sequence[Session]) -> dict[Path, Fork]:
+def find_forks(sessions: Sequence[SessionSummary]) -> dict[Path, Fork]:
     """Compare sessions that may have copied from one another."""
     return {path: fork for related in _related(sessions) for path, fork in _forks_among(related)}
 
 
-def _related(sessions: Sequence[Session]) -> Iterator[list[Session]]:
-    """Group the sessions, so that each is with all that hold its first response."""
-    openings = {mark for session in sessions for mark in session.first_response}
-    holders: dict[str, list[Session]] = defaultdict(list)
+def _related(sessions: Sequence[SessionSummary]) -> Iterator[list[SessionSummary]]:
+    """Group the sessions, so that each is with all those that hold its first response."""
+    openings = {key for session in sessions for key in session.first_response}
+    holders: dict[str, list[SessionSummary]] = defaultdict(list)
     for session in sessions:
-        for mark in session.responses & openings:
-            holders[mark].append(session)
+        for key in session.responses & openings:
+            holders[key].append(session)
     ungrouped = set(sessions)
     while ungrouped:
         group = [ungrouped.pop()]
         for session in group:
-            for mark in session.responses & openings:
-                group += ungrouped.intersection(found := holders.pop(mark, []))
+            for key in session.responses & openings:
+                group += ungrouped.intersection(found := holders.pop(key, []))
                 ungrouped.difference_update(found)
         yield group
 
 
-def _forks_among(sessions: Sequence[Session]) -> Iterator[tuple[Path, Fork]]:
+def _forks_among(sessions: Sequence[SessionSummary]) -> Iterator[tuple[Path, Fork]]:
     identities = _identities(sessions)
     owners = _owners(sessions, identities)
-    namesakes_size: dict[Identity, int] = defaultdict(int)
+    lookalikes_size: dict[SessionIdentity, int] = defaultdict(int)
     for session, identity in identities.items():
         if identity != session.opening_identity:
-            namesakes_size[session.opening_identity] += session.size
+            lookalikes_size[session.opening_identity] += session.size
     for session, identity in identities.items():
         copied = {
-            entry.marks[0]: owner
+            entry.copy_keys[0]: owner
             for entry in session.entries
-            if entry.marks and not entry.says_copied
-            for owner in [min(owners[mark] for mark in entry.marks).identity]
+            if entry.copy_keys and not entry.says_copied
+            for owner in [min(owners[key] for key in entry.copy_keys).identity]
             if owner != identity
         }
         originals = tuple(sorted({owner.session for owner in copied.values()}))
-        yield session.path, Fork(identity, originals, frozenset(copied), namesakes_size[identity])
+        yield session.path, Fork(identity, originals, frozenset(copied), lookalikes_size[identity])
 
 
-def _identities(sessions: Sequence[Session]) -> dict[Session, Identity]:
+def _identities(sessions: Sequence[SessionSummary]) -> dict[SessionSummary, SessionIdentity]:
     """Tell apart sessions that open alike because one kept the other's id on what it copied."""
-    ids: dict[Identity, set[str]] = defaultdict(set)
+    ids: dict[SessionIdentity, set[str]] = defaultdict(set)
     for session in sessions:
         ids[session.opening_identity].add(session.id)
     return {
@@ -147,15 +150,15 @@ def _identities(sessions: Sequence[Session]) -> dict[Session, Identity]:
 
 
 class _Claim(NamedTuple):
-    """A session's claim to a line. The least holds."""
+    """A session's claim to a line. The claim that sorts first wins."""
 
     under_other_id: bool
     rank: int
-    identity: Identity
+    identity: SessionIdentity
 
 
 def _owners(
-    sessions: Sequence[Session], identities: Mapping[Session, Identity]
+    sessions: Sequence[SessionSummary], identities: Mapping[SessionSummary, SessionIdentity]
 ) -> dict[str, _Claim]:
     # Shared lines have equal times, so this puts first the session that began earlier, or that
     # stops where the other goes on, or else that went on sooner.
@@ -165,6 +168,6 @@ def _owners(
         for entry in session.entries:
             if not entry.says_copied:
                 claim = _Claim(entry.session != session.id, rank, identities[session])
-                for mark in entry.marks:
-                    owners[mark] = min(claim, owners.get(mark, claim))
+                for key in entry.copy_keys:
+                    owners[key] = min(claim, owners.get(key, claim))
     return owners

@@ -1,18 +1,16 @@
-"""A log's lines in one shape, whatever version wrote them and whatever they lack."""
+"""Reading a log's lines into one shape, whichever version of Claude Code wrote them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
 
-from transect_site.sources.jsonl import Record, read_records
+from transect_site.sources.anthropic_api import blocks_of, text_of
+from transect_site.sources.jsonl import Record, get, of_type, read_records
 from transect_site.sources.rebuilding import iso_time
 from transect_site.support.names import digest
 from transect_site.support.problems import Problem
-
-T = TypeVar("T", str, dict[str, Any])
 
 _SYNTHETIC = "<synthetic>"
 
@@ -20,7 +18,7 @@ _SYNTHETIC = "<synthetic>"
 @dataclass(frozen=True, eq=False)
 class Line:
     kind: str
-    """The line's `subtype` or `type`. All that is told to the model is `user`."""
+    """The line's `subtype` or `type`. Everything that the model is told has the kind `user`."""
     uuid: str
     time: datetime | None
     blocks: list[Record]
@@ -29,6 +27,10 @@ class Line:
     @property
     def message(self) -> Record:
         return get(self.record, "message", dict)
+
+    @property
+    def usage(self) -> Record:
+        return get(self.message, "usage", dict)
 
     @property
     def text(self) -> str:
@@ -53,7 +55,7 @@ class Line:
 
     @property
     def response_id(self) -> str:
-        """What the lines of one response share. Other responses may have it too."""
+        """The id that the lines of one response share. Other responses may have it too."""
         return get(self.message, "id", str) or self.request or self.uuid
 
     @property
@@ -62,28 +64,12 @@ class Line:
 
     @cached_property
     def content_key(self) -> str:
-        """A hash of what it says, which a copy shares whatever its uuid and time."""
+        """A hash of its content, which a copy shares even if its uuid and time differ."""
         operation = self.record.get("operation")
         return digest(self.kind, self.message.get("id"), self.request, operation, self.blocks)
 
     def blocks_of_type(self, kind: str) -> list[Record]:
-        return [block for block in self.blocks if block.get("type") == kind]
-
-
-def get(record: Record, key: str, kind: type[T]) -> T:
-    """A field, or an empty value where it is absent or of another type."""
-    value = record.get(key)
-    return value if isinstance(value, kind) else kind()
-
-
-def blocks_of(content: object) -> list[Record]:
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
-
-
-def text_of(blocks: list[Record]) -> str:
-    return "\n\n".join(get(b, "text", str) for b in blocks if b.get("type") == "text")
+        return of_type(self.blocks, kind)
 
 
 def read_lines(path: Path, problems: list[Problem]) -> Iterator[Line]:
@@ -94,9 +80,8 @@ def read_lines(path: Path, problems: list[Problem]) -> Iterator[Line]:
         if attachment.get("type") == "queued_command":
             kind, content, record = "user", attachment.get("prompt"), attachment | record
         elif kind == "system":
-            kind = (
-                "user" if record.get("subtype") == "local_command" else str(record.get("subtype"))
-            )
+            subtype = str(record.get("subtype"))
+            kind = "user" if subtype == "local_command" else subtype
         elif kind == "assistant" and (not message or message.get("model") == _SYNTHETIC):
             kind = "api_error_message" if record.get("isApiErrorMessage") else "synthetic"
         uuid = get(record, "uuid", str) or f"{get(record, 'agentId', str) or path.name}:{number}"

@@ -7,26 +7,28 @@ least its response's ids. None of those is proof alone, since different lines ca
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from transect_site.sources.claude_code.lines import Line, get
-from transect_site.sources.claude_code.responses import Response, ResponseKey, input_size_of
+from transect_site.sources.anthropic_api import input_size
+from transect_site.sources.claude_code.lines import Line
+from transect_site.sources.claude_code.responses import Response, ResponseKey
+from transect_site.sources.jsonl import get
 
 
-def uuid_marks(line: Line) -> list[str]:
-    """Strings of which a line shares at least one with any copy that kept its uuid."""
+def uuid_keys(line: Line) -> list[str]:
+    """Keys of which a line shares at least one with any copy that kept its uuid."""
     if not (uuid := get(line.record, "uuid", str)):
         return []
     by_content = f"{uuid} {line.content_key}"
     return [by_content, f"{uuid} {line.time.timestamp()}"] if line.time else [by_content]
 
 
-def time_marks(line: Line) -> list[str]:
-    """Likewise for a copy that kept its time. Lines that say nothing are too alike to have any."""
+def time_keys(line: Line) -> list[str]:
+    """The same for a copy that kept its time. Empty lines are too alike to have such keys."""
     telling = line.blocks or line.kind in ("compact_boundary", "queue-operation")
     return [f"{line.time.timestamp()} {line.content_key}"] if line.time and telling else []
 
 
-def marks(line: Line) -> list[str]:
-    return [*uuid_marks(line), *time_marks(line)]
+def copy_keys(line: Line) -> list[str]:
+    return [*uuid_keys(line), *time_keys(line)]
 
 
 def without_repeated_lines(lines: Iterable[Line]) -> list[Line]:
@@ -37,12 +39,12 @@ def without_repeated_lines(lines: Iterable[Line]) -> list[Line]:
     for line in lines:
         time = line.time.timestamp() if line.time else latest
         # Equal results can arrive in the same instant, so the clock must have gone back.
-        by_time = time_marks(line) if repeating or time < latest else []
-        is_repeat = not seen.isdisjoint([*uuid_marks(line), *by_time])
+        by_time = time_keys(line) if repeating or time < latest else []
+        is_repeat = not seen.isdisjoint([*uuid_keys(line), *by_time])
         if line.blocks:
             repeating = is_repeat
         if not is_repeat:
-            seen.update(marks(line))
+            seen.update(copy_keys(line))
             latest = max(latest, time)
             uuid = f"{line.uuid}/{len(kept)}" if line.uuid in kept else line.uuid
             kept[uuid] = line if uuid == line.uuid else replace(line, uuid=uuid)
@@ -50,7 +52,7 @@ def without_repeated_lines(lines: Iterable[Line]) -> list[Line]:
 
 
 def unique_keys(conversations: Iterable[Sequence[Response]]) -> set[ResponseKey]:
-    """The ids that, as far as a run shows, each belong to one response and its copies."""
+    """The response ids that the run uses for only one response and that response's copies."""
     first: dict[ResponseKey, Response] = {}
     reused: set[ResponseKey] = set()
     for responses in conversations:
@@ -66,7 +68,8 @@ def _could_repeat(response: Response, original: Response, previous: Response | N
     # An agent that polls says the same twice running, but in answer to something new.
     if previous is original and not _told(original) <= _told(response):
         return False
-    sizes, original_sizes = (set(map(input_size_of, r.lines)) - {0} for r in (response, original))
+    sizes = {input_size(line.usage) for line in response.lines} - {0}
+    original_sizes = {input_size(line.usage) for line in original.lines} - {0}
     if sizes and original_sizes and sizes.isdisjoint(original_sizes):
         return False
     blocks = original.blocks

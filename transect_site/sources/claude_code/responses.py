@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from transect_site.sources.claude_code.lines import Line, get
-from transect_site.sources.claude_code.usage import input_size
-from transect_site.sources.jsonl import Record
+from transect_site.sources.anthropic_api import input_size
+from transect_site.sources.claude_code.lines import Line
+from transect_site.sources.jsonl import Record, get
 
 ResponseKey = tuple[str, str]
 """A response's message id and request id."""
@@ -51,10 +51,6 @@ def response_key(line: Line) -> ResponseKey:
     return line.response_id, line.request
 
 
-def input_size_of(line: Line) -> int:
-    return input_size(get(line.message, "usage", dict))
-
-
 @dataclass(frozen=True)
 class _Gap:
     """What lies between a line of a response and the latest earlier line with its id."""
@@ -71,23 +67,23 @@ class _Gap:
 
     @property
     def input_changes(self) -> bool:
-        before, after = input_size_of(self.before), input_size_of(self.after)
+        before, after = input_size(self.before.usage), input_size(self.after.usage)
         return bool(before and after) and before != after
 
     @property
     def final_output_changes(self) -> bool:
         lines = self.before, self.after
-        before, after = (get(line.message, "usage", dict).get("output_tokens") for line in lines)
+        before, after = (line.usage.get("output_tokens") for line in lines)
         return all(line.stop_reason for line in lines) and before != after
 
     @property
     def opens_with_words(self) -> bool:
-        """A response thinks and speaks first, and calls its tools last."""
+        """Whether the later line has thinking or text, with which a response begins."""
         return any(block.get("type") in _OPENING_BLOCKS for block in self.after.blocks[:1])
 
     @property
     def may_end_response(self) -> bool:
-        """The model is called again only when each of its tool calls has a result."""
+        """Whether the model could have been called again, which needs all its tools' results."""
         return bool(self.told) and not self.awaiting_results
 
 
@@ -167,13 +163,13 @@ def _clearly_ends(gap: _Gap, one_id: bool) -> bool:
         return True
     if before.stop_reason and before.stop_reason != after.stop_reason:
         return True
-    return gap.opens_with_words and (one_id or gap.input_changes or not input_size_of(after))
+    return gap.opens_with_words and (one_id or gap.input_changes or not input_size(after.usage))
 
 
 def _reused_keys(
     replies: Sequence[Line], gaps: dict[Line, _Gap], ends: set[Line]
 ) -> set[ResponseKey]:
-    """The ids that lie on both sides of a response's clear end."""
+    """The ids that are used for more than one response."""
     said: set[str] = set()
     reused = set()
     for line in replies:
@@ -186,16 +182,16 @@ def _reused_keys(
 
 
 def _likely_ends(gaps: Sequence[_Gap]) -> Iterator[Line]:
-    """Settle the gaps in one reused id that hold only results, by the best sign that the log has.
+    """Guess where responses that share an id end, if only tool results lie between them.
 
-    The input grows with each call, but a gateway may make up that count, or all of them.
+    The best sign is that the input grew, but a gateway may make up that count, or all counts.
     """
     counts_input = any(gap.input_changes for gap in gaps)
     counts_output = any(gap.final_output_changes for gap in gaps)
     undecided = [gap for gap in gaps if gap.may_end_response]
     mostly_stops = 2 * sum(bool(gap.before.stop_reason) for gap in undecided) > len(undecided)
     for gap in undecided:
-        if counts_input and input_size_of(gap.before) and input_size_of(gap.after):
+        if counts_input and input_size(gap.before.usage) and input_size(gap.after.usage):
             ends = gap.input_changes
         elif counts_output and gap.before.stop_reason and gap.after.stop_reason:
             ends = gap.final_output_changes

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from transect_site.sources.claude_code.files import agent_of, meta_file
-from transect_site.sources.claude_code.lines import Line, get, read_lines
+from transect_site.sources.claude_code.lines import Line, read_lines
 from transect_site.sources.claude_code.repeats import without_repeated_lines
 from transect_site.sources.claude_code.responses import Response, group_responses
-from transect_site.sources.jsonl import Record, read_json
+from transect_site.sources.jsonl import Record, get, read_json
 from transect_site.support.names import MAIN
 from transect_site.support.problems import Problem
 
@@ -36,11 +36,11 @@ class Thread:
 
     @property
     def purpose(self) -> Literal["agent", "compaction", "utility"]:
-        """Claude Code logs some chores of its own as if they were sub-agents."""
+        """What it is for. Claude Code logs some housekeeping as if it were a sub-agent's work."""
         if self.id.startswith("acompact-"):
             return "compaction"
-        chore = self.id.startswith("aprompt_suggestion-") or self.prompt == "Warmup"
-        return "utility" if chore and self.id != MAIN else "agent"
+        is_utility = self.id.startswith("aprompt_suggestion-") or self.prompt == "Warmup"
+        return "utility" if is_utility and self.id != MAIN else "agent"
 
 
 def read_threads(path: Path, parts: Sequence[Path], problems: list[Problem]) -> list[Thread]:
@@ -61,7 +61,7 @@ def read_threads(path: Path, parts: Sequence[Path], problems: list[Problem]) -> 
 
 
 def _split(lines: Iterable[Line]) -> dict[str, Thread]:
-    """Inline sub-agents may be interleaved, and old ones have no id, so follow each chain."""
+    """Assign each line to a thread by its chain of parents, since old sub-agents have no id."""
     threads = {MAIN: Thread(MAIN)}
     owners: dict[str, str] = {}
     latest = ""

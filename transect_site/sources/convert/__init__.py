@@ -1,7 +1,7 @@
 """The one function that turns any `Recording` into a `Run`.
 
-`scopes` nests the events, `layout` decides on lanes and turns, and `walk` passes over them once,
-entering `messages` and `calls` in the `ledger`, which numbers them at the end.
+`scopes` nests the events, and `layout` decides on lanes and turns. `walk` then passes over the
+events once, adding `messages` and `calls` to a `RunDraft`, which numbers them at the end.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,52 +13,52 @@ from transect_site.sources.base import Recording
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.lanes import lanes_of
 from transect_site.sources.convert.scopes import recorded
-from transect_site.sources.convert.walk import Walk
+from transect_site.sources.convert.walk import EventWalk
 from transect_site.support.names import MAIN
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 
-def to_run(transcript: Recording) -> Run:
-    """Turn a transcript, with all its messages and events, into a `Run`."""
-    extras = transcript.extras
+def to_run(recording: Recording) -> Run:
+    """Turn a recording, with all its messages and events, into a `Run`."""
+    extras = recording.extras
     read = ContentReader(extras.attachments)
-    walk = Walk(transcript, read)
-    ledger, tree, main = walk.ledger, walk.layout.tree, walk.lanes[MAIN]
+    walk = EventWalk(recording, read)
+    draft, tree, main = walk.draft, walk.layout.tree, walk.lanes[MAIN]
     lanes = lanes_of(walk)
-    calls = ledger.placed(Call)
+    calls = draft.placed(Call)
     started = min(filter(None, (recorded(e.timestamp) for e, _ in tree.events)), default=None)
     elapsed = (tree.root.ended - started).total_seconds() if started and tree.root.ended else None
-    place = f"sample {transcript.task_id}, epoch {transcript.task_repeat}"
+    place = f"sample {recording.task_id}, epoch {recording.task_repeat}"
     return Run(
-        transcript_id=read.text(transcript.transcript_id),
-        format=transcript.source_type or "transcript",
-        task=read.optional(transcript.task_set),
-        sample_id=read.text(transcript.task_id or transcript.transcript_id),
-        epoch=transcript.task_repeat or 1,
-        model=read.optional(transcript.model),
-        agent=read.optional(transcript.agent),
+        transcript_id=read.text(recording.transcript_id),
+        format=recording.source_type or "transcript",
+        task=read.optional(recording.task_set),
+        sample_id=read.text(recording.task_id or recording.transcript_id),
+        epoch=recording.task_repeat or 1,
+        model=read.optional(recording.model),
+        agent=read.optional(recording.agent),
         scores=extras.scores,
-        error=read.optional(transcript.error),
-        limit=transcript.limit,
+        error=read.optional(recording.error),
+        limit=recording.limit,
         invalidated=read.optional(extras.invalidated),
         started=started,
-        seconds=transcript.total_time or elapsed or None,
+        seconds=recording.total_time or elapsed or None,
         system_prompt="\n\n".join(main.system) or None,
         task_prompt="\n\n".join(main.task) or None,
         setup=read.json(extras.setup),
         peers=walk.layout.peers,
         lanes=lanes,
         calls=calls,
-        messages=ledger.placed(Message),
-        loose_tools=ledger.placed(LooseTool),
-        compactions=ledger.placed(Compaction),
-        interventions=ledger.placed(Intervention),
+        messages=draft.placed(Message),
+        loose_tools=draft.placed(LooseTool),
+        compactions=draft.placed(Compaction),
+        interventions=draft.placed(Intervention),
         problems=(*extras.problems, *_problems(place, walk, calls)),
     )
 
 
-def _problems(place: str, walk: Walk, calls: Sequence[Call]) -> Iterator[Problem]:
+def _problems(place: str, walk: EventWalk, calls: Sequence[Call]) -> Iterator[Problem]:
     if missing := len(walk.read.missing):
         detail = f"The log refers to {count(missing, 'attachment')} that it lacks."
         yield Problem.of(Code.ATTACHMENT_MISSING, place, detail)

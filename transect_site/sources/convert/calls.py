@@ -11,20 +11,19 @@ from inspect_ai.tool import ToolCallError
 from transect_site.run import Call, CallKind, LooseTool, Message
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import tail
-from transect_site.sources.convert.ledger import Draft, Ledger
-from transect_site.sources.convert.state import Position
+from transect_site.sources.convert.drafts import RecordDraft, RunDraft, WalkPosition
 from transect_site.sources.convert.usage import usage_fields
 
 
 class ToolDraft(NamedTuple):
     fields: dict[str, Any]
-    """Of a `ToolUse`, which its result completes."""
-    caller: Draft
+    """The fields of a `ToolUse`, which its result completes."""
+    caller: RecordDraft
 
 
-class Calls:
-    def __init__(self, ledger: Ledger, read: ContentReader) -> None:
-        self._ledger, self._read = ledger, read
+class CallConverter:
+    def __init__(self, draft: RunDraft, read: ContentReader) -> None:
+        self._draft, self._read = draft, read
         self._awaiting: dict[tuple[str, str | None], list[ToolDraft]] = {}
         """Tool calls whose results are still to come, by lane and id."""
         self._run_by: dict[int, ToolDraft] = {}
@@ -32,7 +31,7 @@ class Calls:
     def run_by(self, event: ToolEvent | None) -> ToolDraft | None:
         return self._run_by.get(id(event))
 
-    def add_call(self, at: Position, event: ModelEvent, purpose: CallKind) -> None:
+    def add_call(self, at: WalkPosition, event: ModelEvent, purpose: CallKind) -> None:
         read = self._read
         reply = event.output.message if event.output.choices else None
         failed = event.error is not None or (reply is None and purpose == "agent")
@@ -43,8 +42,8 @@ class Calls:
         calls = (reply.tool_calls if reply else None) or []
         tools = [self._tool(call.function, call.arguments) for call in calls]
         for choice in event.output.choices[1:]:
-            self._ledger.add(Message, at, role="alternative", text=read.words(choice.message))
-        draft = self._ledger.add(
+            self._draft.add(Message, at, role="alternative", text=read.words(choice.message))
+        call_draft = self._draft.add(
             Call,
             at,
             kind="failed" if failed else purpose,
@@ -65,7 +64,7 @@ class Calls:
         ids = event.agent_tool_call_ids or [call.id for call in calls]
         awaiting: dict[tuple[str, str | None], list[ToolDraft]] = defaultdict(list)
         for call_id, tool in zip(ids, tools, strict=False):
-            awaiting[at.lane.id, call_id].append(ToolDraft(tool, draft))
+            awaiting[at.lane.id, call_id].append(ToolDraft(tool, call_draft))
         self._awaiting |= awaiting
         if purpose == "compaction":
             at.lane.compaction_prompt = prompt
@@ -73,12 +72,12 @@ class Calls:
             at.lane.typed = ""
             at.lane.conversation.said(reply.id, body.text)
 
-    def add_tool(self, at: Position, event: ToolEvent) -> None:
+    def add_tool(self, at: WalkPosition, event: ToolEvent) -> None:
         if waiting := self._awaiting.get((at.lane.id, event.id)):
             tool, caller = waiting.pop(0)
         else:
             tool = self._tool(event.function, event.arguments)
-            caller = self._ledger.add(LooseTool, at, tool=tool)
+            caller = self._draft.add(LooseTool, at, tool=tool)
         tool |= self._outcome(event.result, event.error)
         if event.pending or (event.metadata or {}).get("result_recorded") is False:
             tool["result"] = None
@@ -86,8 +85,8 @@ class Calls:
             tool["error"] = "The tool raised an exception."
         self._run_by[id(event)] = ToolDraft(tool, caller)
 
-    def add_results(self, at: Position, messages: Sequence[ChatMessage]) -> None:
-        """An agent behind a bridge runs its own tools, so only its messages have the results."""
+    def add_results(self, at: WalkPosition, messages: Sequence[ChatMessage]) -> None:
+        """Take results from tool messages. An agent behind a bridge logs no tool events."""
         for message in tail(messages):
             if message.role == "tool" and (
                 waiting := self._awaiting.get((at.lane.id, message.tool_call_id))
@@ -104,7 +103,7 @@ class Calls:
 
 
 def _answering_model(event: ModelEvent) -> str:
-    """A fallback names its model without the provider, which stays the one that was asked."""
+    """The model that answered. A fallback is logged without its provider, so that is added."""
     if not (fallback := event.output.fallback):
         return event.model
     provider = event.model.removesuffix(fallback.model)

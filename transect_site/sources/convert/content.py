@@ -22,11 +22,13 @@ from transect_site.support.limits import Limit, OverLimitError
 from transect_site.support.text import well_formed
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
-_DATA_URI = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([A-Za-z0-9+/]+={0,2})")
+_DATA_URI = re.compile(
+    r"data:(?P<media_type>image/(?:png|jpeg|gif|webp));base64,(?P<base64>[A-Za-z0-9+/]+={0,2})"
+)
 
 
 @dataclass
-class Body:
+class ParsedContent:
     text: str = ""
     reasoning: str = ""
     images: tuple[Image, ...] = ()
@@ -67,11 +69,11 @@ class ContentReader:
     def words(self, message: ChatMessage) -> str:
         return self.body(message.content).text
 
-    def body(self, content: Any) -> Body:
+    def body(self, content: Any) -> ParsedContent:
         """Read a message's content or a tool's result."""
         if isinstance(content, str):
-            return Body(self.text(content))
-        body, said, thought = Body(), [], []
+            return ParsedContent(self.text(content))
+        body, said, thought = ParsedContent(), [], []
         for part in content if isinstance(content, list) else [content]:
             match part:
                 case str() | int() | float():
@@ -83,9 +85,7 @@ class ContentReader:
                     readable = "" if part.redacted else self.text(part.reasoning)
                     thought.append(readable or self.text(part.summary or ""))
                 case ContentImage() if image := _DATA_URI.fullmatch(self.text(part.image)):
-                    body.images += (
-                        Image.model_validate({"media_type": image[1], "base64": image[2]}),
-                    )
+                    body.images += (Image.model_validate(image.groupdict()),)
                 case ContentImage():
                     where = self.text(part.image).partition(";base64,")[0]
                     said.append(f"[image, not shown: {where}]")

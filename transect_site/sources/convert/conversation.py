@@ -29,7 +29,7 @@ class Conversation:
         self._words, self._parent = read.words, parent
         self._latest: Sequence[ChatMessage] = ()
         self._texts: dict[str | None, str] = {}
-        """Of system and user messages, by id. A prompt may be edited under the same id."""
+        """The text of each system and user message, by id. A prompt may be edited in place."""
         self._replies: set[str] = set()
         self._reply_ids: set[str] = set()
         self._objects: set[int] = set()
@@ -77,7 +77,7 @@ class Conversation:
         return text in self._replies or bool(self._parent and self._parent._was_said(text))
 
     def _ids_say_nothing(self, messages: Sequence[ChatMessage]) -> bool:
-        """Old logs have no message ids, and old agent bridges made new ones for each call."""
+        """Whether ids are no guide. Old logs have none, and old bridges renewed them each call."""
         if any(message.id is None and _told(message) for message in messages):
             return True
         known = any(message.id in self._texts and _told(message) for message in messages)

@@ -4,15 +4,15 @@ from typing import Literal
 
 from transect_site.run import Lane
 from transect_site.sources.base import REPORTED
-from transect_site.sources.convert.layout import Subagent
-from transect_site.sources.convert.walk import Walk
+from transect_site.sources.convert.layout import SubagentScope
+from transect_site.sources.convert.walk import EventWalk
 from transect_site.support.names import MAIN
 
 _TASK_ARGUMENTS = ("input", "task", "prompt", "instructions")
 
 
-def lanes_of(walk: Walk) -> tuple[Lane, ...]:
-    """Also tells each tool call which lanes it started."""
+def lanes_of(walk: EventWalk) -> tuple[Lane, ...]:
+    """Describe every lane, and note on each tool call the lanes that it started."""
     layout = walk.layout
     name = layout.main_name if layout.peers else "orchestrator"
     lanes = {MAIN: Lane(id=MAIN, name=walk.read.text(name or MAIN), ended=layout.tree.root.ended)}
@@ -21,8 +21,8 @@ def lanes_of(walk: Walk) -> tuple[Lane, ...]:
     return tuple(lanes.values())
 
 
-def _subagent(walk: Walk, sub: Subagent, parent: Lane | None) -> Lane:
-    scope, latest = sub.scope, walk.ledger.latest_turn
+def _subagent(walk: EventWalk, sub: SubagentScope, parent: Lane | None) -> Lane:
+    scope, latest = sub.scope, walk.draft.latest_turn
     launched_at = scope.first
     if launch := walk.calls.run_by(sub.launch):
         launch.fields.setdefault("spawned", []).append(sub.lane)
@@ -52,7 +52,7 @@ def _subagent(walk: Walk, sub: Subagent, parent: Lane | None) -> Lane:
 
 
 def _task(
-    walk: Walk, sub: Subagent
+    walk: EventWalk, sub: SubagentScope
 ) -> tuple[str, Literal["arguments", "message", "handoff"]] | tuple[None, None]:
     state = walk.lanes[sub.lane]
     told = "\n\n".join(state.task)
@@ -60,7 +60,7 @@ def _task(
         passed = (launch.fields["arguments"].get(name) for name in _TASK_ARGUMENTS)
         argument = next((text for text in passed if text and isinstance(text, str)), None)
         # A tool may write the brief itself, from an argument that is only its topic.
-        if argument and (argument == told or not state.briefed):
+        if argument and (argument == told or not state.task_is_certain):
             return argument, "arguments"
         if sub.launch.agent and (said := launch.caller.fields.get("text")):
             return said, "handoff"

@@ -7,7 +7,7 @@ from functools import cache
 from inspect_ai.event import CompactionEvent, ModelEvent, ToolEvent
 
 from transect_site.run import CallKind
-from transect_site.sources.convert.scopes import Scope, Tree
+from transect_site.sources.convert.scopes import Scope, ScopeTree
 from transect_site.support.names import MAIN, lane_slug
 
 _SCORING = {"scorer", "scorers"}
@@ -18,17 +18,17 @@ _ORIGINS: dict[str, CallKind] = {"agent": "agent", "compaction": "compaction", "
 
 
 @dataclass(frozen=True)
-class Subagent:
+class SubagentScope:
     scope: Scope
     lane: str
     parent: str | None
     launch: ToolEvent | None
 
 
-class Layout:
-    """The lanes of one transcript. Everything is attributed by id, never by time."""
+class LaneLayout:
+    """The lanes of one recording. Everything is attributed by id, never by time."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: ScopeTree) -> None:
         self.tree = tree
         self._agents = self._find_agents()
         self.agent_of = cache(self._agent_of)
@@ -42,7 +42,7 @@ class Layout:
         self._lanes: dict[Scope, str] = {}
         self.peers = False
         self.main_name: str | None = None
-        self.subagents: list[Subagent] = []
+        self.subagents: list[SubagentScope] = []
         self._assign()
 
     def lane_of(self, scope: Scope) -> str:
@@ -151,9 +151,8 @@ class Layout:
         self._lanes = {a: lane_slug(a.name, place) for place, a in enumerate(others, start=1)}
         for agent in others:
             parent = None if self.peers and agent in parallel else self.lane_of(self._outer(agent))
-            self.subagents.append(
-                Subagent(agent, self._lanes[agent], parent, self._launch(agent)[1])
-            )
+            _, launch = self._launch(agent)
+            self.subagents.append(SubagentScope(agent, self._lanes[agent], parent, launch))
 
 
 def _calls_tools(event: ModelEvent) -> bool:
@@ -161,7 +160,7 @@ def _calls_tools(event: ModelEvent) -> bool:
 
 
 def _overlapping(scopes: list[Scope]) -> set[Scope]:
-    """Of scopes in the order of their start, those that are open at the same time as another."""
+    """The scopes that are open at the same time as another. They must be sorted by their start."""
     found: set[Scope] = set()
     furthest = None
     for scope in scopes:

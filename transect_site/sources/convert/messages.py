@@ -1,4 +1,4 @@
-"""Recording what each lane was told, and telling a person's words from a brief."""
+"""Recording what each lane was told, and telling a person's words from an agent's task."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,24 +11,23 @@ from transect_site.run import Intervention, Message
 from transect_site.sources.base import Recording
 from transect_site.sources.convert.content import ContentReader
 from transect_site.sources.convert.conversation import head, tail
-from transect_site.sources.convert.ledger import Ledger
-from transect_site.sources.convert.state import LaneState, Position
+from transect_site.sources.convert.drafts import LaneState, RunDraft, WalkPosition
 from transect_site.support.names import MAIN
 
 _MEMORY_WARNING = "Context compaction approaching."
 
 
-class Messages:
-    def __init__(self, ledger: Ledger, read: ContentReader, transcript: Recording) -> None:
-        self._ledger, self._read = ledger, read
-        self._thread = transcript.messages
+class MessageConverter:
+    def __init__(self, draft: RunDraft, read: ContentReader, recording: Recording) -> None:
+        self._draft, self._read = draft, read
+        self._thread = recording.messages
         """The orchestrator's conversation as the run ended."""
         self._before_reply = _before_each_reply(self._thread)
-        self._task_ids, self._task_texts = _sample_input(transcript, read)
+        self._task_ids, self._task_texts = _sample_input(recording, read)
         self._counted: set[str | None] = set()
 
     def add_turn_input(
-        self, at: Position, event: ModelEvent, handed_over: bool
+        self, at: WalkPosition, event: ModelEvent, handed_over: bool
     ) -> Sequence[ChatMessage]:
         """Record what is new in a turn's input, and return all of that input."""
         reply = event.output.message.id if event.output.choices else None
@@ -46,21 +45,23 @@ class Messages:
         return messages
 
     def add_input(
-        self, at: Position, messages: Sequence[ChatMessage], prompting: bool = False
+        self, at: WalkPosition, messages: Sequence[ChatMessage], prompting: bool = False
     ) -> None:
-        """Record what is new in a model's input. When `prompting`, that is an agent's brief."""
+        """Record what is new in a model's input. If `prompting`, it sets an agent's task."""
         opening = not at.lane.conversation.started
         fresh = at.lane.conversation.advance(messages)
         # A solver may make calls of its own, such as for a plan, before it shows the task.
-        late_task = not at.lane.briefed and any(self._sets_the_task(at.lane, m) for m in fresh)
+        late_task = not at.lane.task_is_certain and any(
+            self._sets_the_task(at.lane, m) for m in fresh
+        )
         if opening or late_task:
-            self._brief(at.lane, fresh)
+            self._set_prompts(at.lane, fresh)
         # What changes ahead of the first reply is the prompt, which a solver has rewritten.
         prompt = {id(message) for message in head(messages)}
         for message in fresh:
             self._add(at, message, prompting or opening or id(message) in prompt)
 
-    def add_ending(self, at: Position) -> None:
+    def add_ending(self, at: WalkPosition) -> None:
         """Record what follows the last turn, or the whole thread of a run that has none."""
         if not at.lane.conversation.started:
             self.add_input(at, self._thread)
@@ -76,17 +77,17 @@ class Messages:
             return False
         return message.id in self._task_ids or self._read.words(message) in self._task_texts
 
-    def _brief(self, lane: LaneState, messages: list[ChatMessage]) -> None:
+    def _set_prompts(self, lane: LaneState, messages: list[ChatMessage]) -> None:
         said = [m for m in messages if m.role == "user" and m.source != "operator"]
         if any("task" in (m.metadata or {}) for m in said) and lane.id == MAIN:
             said = []  # The format marks the task itself, wherever it comes.
         task = [m for m in said if m.source == "input"] or said[:1]
-        lane.briefed = any(message.source == "input" for message in task)
+        lane.task_is_certain = any(message.source == "input" for message in task)
         lane.task = [self._read.words(m) for m in task]
         lane.system = [self._read.words(m) for m in messages if m.role == "system"] or lane.system
 
     def _add(
-        self, at: Position, message: ChatMessage, prompting: bool = False, once: bool = False
+        self, at: WalkPosition, message: ChatMessage, prompting: bool = False, once: bool = False
     ) -> None:
         if message.id and message.id in self._counted and (once or message.source == "operator"):
             return
@@ -96,7 +97,7 @@ class Messages:
             fields["time"] = marks["time"]
         if is_task := marks.get("task") is True:
             lane.task = [body.text]
-        # An `input` message is a brief wherever an agent starts, and in a sub-agent's lane it
+        # An `input` message is a task wherever an agent starts, and in a sub-agent's lane it
         # comes from the parent.
         from_person = message.role == "user" and (
             message.source == "operator"
@@ -105,18 +106,18 @@ class Messages:
         counted_as_typed = body.text and body.text in lane.typed
         if from_person and not (is_task or counted_as_typed or self._sets_the_task(lane, message)):
             self._counted.add(message.id)
-            self._ledger.add(Intervention, at, channel=message.source, content=body.text, **fields)
+            self._draft.add(Intervention, at, channel=message.source, content=body.text, **fields)
         else:
-            self._ledger.add(Message, at, role=message.role, text=body.text, **fields)
+            self._draft.add(Message, at, role=message.role, text=body.text, **fields)
         if body.text.startswith(_MEMORY_WARNING):
             lane.memory_warning = body.text
 
 
-def _sample_input(transcript: Recording, read: ContentReader) -> tuple[set[str], set[str]]:
+def _sample_input(recording: Recording, read: ContentReader) -> tuple[set[str], set[str]]:
     """The ids and the texts of the messages that set the task."""
-    start = next((e for e in transcript.events if isinstance(e, SampleInitEvent)), None)
+    start = next((e for e in recording.events if isinstance(e, SampleInitEvent)), None)
     if start is None:
-        given = [m for m in transcript.messages if (m.role, m.source) == ("user", "input")][:1]
+        given = [m for m in recording.messages if (m.role, m.source) == ("user", "input")][:1]
         return {m.id for m in given if m.id}, set(map(read.words, given))
     state: Any = start.state or {}
     ids = {message["id"] for message in state.get("messages", ()) if message.get("id")}

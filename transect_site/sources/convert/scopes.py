@@ -24,6 +24,8 @@ from transect_site.sources.base import AS_LOGGED, NO_TIME
 
 @dataclass(eq=False)
 class Scope:
+    """A stretch of the log that encloses events: a span, a step, a tool call or a subtask."""
+
     id: str
     type: str | None
     name: str
@@ -35,7 +37,7 @@ class Scope:
     started: datetime | None = None
     ended: datetime | None = None
     tool: ToolEvent | None = None
-    """The call that a tool's scope runs, or that launched an agent's."""
+    """The tool call that the scope runs, or that launched its agent."""
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def lineage(self) -> Iterator["Scope"]:
@@ -60,8 +62,8 @@ def _event_list() -> TypeAdapter[list[Event]]:
     return TypeAdapter(list[Event])
 
 
-class Tree:
-    """A transcript's events in the log's order, each with the scope that it lies in."""
+class ScopeTree:
+    """A recording's events in the log's order, each with the scope that it lies in."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         self.root = Scope("", None, "", None)

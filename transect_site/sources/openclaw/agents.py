@@ -6,16 +6,21 @@ from dataclasses import dataclass
 from transect_site.sources.openclaw.content import child_session
 from transect_site.sources.openclaw.identity import RESPONSE, Key
 from transect_site.sources.openclaw.session_keys import is_conversation, is_delegated
-from transect_site.sources.openclaw.telemetry import Entry, Session, Telemetry, ToolLine
+from transect_site.sources.openclaw.telemetry import (
+    LoggedMessage,
+    Telemetry,
+    TelemetrySession,
+    ToolLine,
+)
 from transect_site.support.names import MAIN
 
 
 @dataclass(frozen=True)
-class Agent:
+class OpenClawAgent:
     """The orchestrator or one sub-agent, with each of its messages once."""
 
-    sessions: Sequence[Session]
-    entries: list[Entry]
+    sessions: Sequence[TelemetrySession]
+    entries: list[LoggedMessage]
 
     @property
     def tool_lines(self) -> list[ToolLine]:
@@ -27,17 +32,17 @@ class Agent:
         return next((s.system_prompt for s in self.sessions if s.system_prompt), None)
 
 
-def agents_of(telemetry: Telemetry) -> dict[str, Agent]:
+def agents_of(telemetry: Telemetry) -> dict[str, OpenClawAgent]:
     """The orchestrator under `MAIN`, and then each sub-agent under its session's key."""
     own = _orchestrator_keys(telemetry)
     sessions = [telemetry.sessions[key] for key in own]
-    agents = {MAIN: Agent(sessions, _merged(sessions))}
+    agents = {MAIN: OpenClawAgent(sessions, _merged(sessions))}
     # A sub-agent that was forked from its parent replays the parent's messages.
     replayable = _keys(entry for entry in agents[MAIN].entries if _is_distinctive(entry))
     for key, session in telemetry.sessions.items():
         if key not in own:
             entries = [entry for entry in session.entries if replayable.isdisjoint(entry.keys)]
-            agents[key] = Agent([session], entries)
+            agents[key] = OpenClawAgent([session], entries)
             replayable |= {found for found in _keys(entries) if found[0] == RESPONSE}
     return agents
 
@@ -57,8 +62,8 @@ def _orchestrator_keys(telemetry: Telemetry) -> list[str]:
     return known if any(sessions[key].entries for key in known) else unspawned
 
 
-def _merged(sessions: Sequence[Session]) -> list[Entry]:
-    """A thread starts as a copy of its channel's history, which counts where it was first seen."""
+def _merged(sessions: Sequence[TelemetrySession]) -> list[LoggedMessage]:
+    """Merge sessions' messages. A chat thread copies its channel's, and those count once."""
     entries = (entry for session in sessions for entry in session.entries)
     seen: set[Key] = set()
     merged = []
@@ -69,10 +74,10 @@ def _merged(sessions: Sequence[Session]) -> list[Entry]:
     return merged
 
 
-def _is_distinctive(entry: Entry) -> bool:
-    """With neither a time nor an id, two agents' like words cannot be told from a copy."""
+def _is_distinctive(entry: LoggedMessage) -> bool:
+    """Whether it has a time or an id. Without either, equal words are no proof of a copy."""
     return bool(entry.message.get("timestamp") or entry.message.get("responseId"))
 
 
-def _keys(entries: Iterable[Entry]) -> set[Key]:
+def _keys(entries: Iterable[LoggedMessage]) -> set[Key]:
     return {key for entry in entries for key in entry.keys}

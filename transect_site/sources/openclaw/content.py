@@ -1,11 +1,11 @@
-"""What a message of a snapshot holds, as Inspect's types."""
+"""Reading the content and usage of a snapshot's messages into Inspect's types."""
 
 import re
 
 from inspect_ai.model import Content, ContentImage, ContentReasoning, ContentText, ModelUsage
 from inspect_ai.tool import ToolCall
 
-from transect_site.sources.jsonl import Record
+from transect_site.sources.jsonl import Record, of_type
 from transect_site.sources.rebuilding import not_shown, token_count, tool_arguments, usage
 
 _FAILED_TURN = "[assistant turn failed"
@@ -22,7 +22,7 @@ def blocks_of(message: Record) -> list[Record]:
 
 
 def text_of(message: Record) -> str:
-    return "\n".join(b.get("text") or "" for b in blocks_of(message) if b.get("type") == "text")
+    return "\n".join(block.get("text") or "" for block in of_type(blocks_of(message), "text"))
 
 
 def content_of(message: Record) -> list[Content]:
@@ -44,15 +44,14 @@ def content_of(message: Record) -> list[Content]:
 
 
 def call_id(spelling: object) -> str:
-    """Later snapshots respell `toolu_01...` as `toolu01...`."""
+    """A tool call's id without punctuation. Later snapshots respell `toolu_01` as `toolu01`."""
     return "".join(filter(str.isalnum, str(spelling)))
 
 
 def tool_calls_of(message: Record) -> list[ToolCall]:
     return [
         ToolCall(call_id(b.get("id")), str(b.get("name")), tool_arguments(b.get("arguments")))
-        for b in blocks_of(message)
-        if b.get("type") == "toolCall"
+        for b in of_type(blocks_of(message), "toolCall")
     ]
 
 
@@ -63,7 +62,7 @@ def child_session(result: Record) -> str | None:
 
 
 def is_receipt(message: Record) -> bool:
-    """Whether OpenClaw wrote it in the assistant's name, as it does for what it has delivered."""
+    """Whether OpenClaw itself wrote it in the assistant's name, to note that it was delivered."""
     if message.get("role") != "assistant":
         return False
     model = message.get("model")
@@ -108,7 +107,7 @@ def usage_of(message: Record) -> ModelUsage | None:
 
 
 def _cost(used: Record) -> float | None:
-    """OpenClaw logs 0 for a model whose price it does not know."""
+    """The cost in dollars, if known. OpenClaw logs 0 for a model whose price it lacks."""
     match used.get("cost"):
         case {"total": float(total) | int(total)} if total > 0:
             return total

@@ -14,7 +14,7 @@ from transect_site.sources.openclaw.content import blocks_of, call_id, text_of, 
 Key = tuple[Hashable, ...]
 
 RESPONSE = "response"
-"""How the keys of a reply that has a `responseId` start."""
+"""The first item in each key of a reply that has a `responseId`."""
 
 
 def keys_of(snapshot: Sequence[Record], index: int) -> list[Key]:
@@ -54,7 +54,7 @@ def _reply_keys(snapshot: Sequence[Record], index: int) -> list[Key]:
 
 
 def _result_key(snapshot: Sequence[Record], index: int) -> Key:
-    """A result's text is no part of its key, since old results are pruned."""
+    """Identify a tool's result without its text, since old results are pruned."""
     message = snapshot[index]
     call = call_id(message.get("toolCallId"))
     siblings = list(takewhile(lambda m: m.get("role") == "toolResult", _before(snapshot, index)))

@@ -1,4 +1,4 @@
-"""Parsing a file's records, nearly all of which is messages that an earlier record had."""
+"""Parsing a file's records quickly. Nearly all their bytes repeat earlier records' messages."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,8 +21,8 @@ _MESSAGES_REMEMBERED = 2**13
 _YEAR_9999 = 253_370_764_800_000
 
 
-class _Fields(TypedDict, total=False):
-    """All that is read of any record. Any other field is stepped over."""
+class _RecordFields(TypedDict, total=False):
+    """The fields that are read of any record. The parser skips all others."""
 
     type: Any
     seq: Any
@@ -51,8 +51,8 @@ class _Fields(TypedDict, total=False):
 
 
 def records_of(paths: Sequence[Path], problems: list[Problem]) -> Iterator[Record]:
-    """A message that is written just as before is not parsed again: it is the same object."""
-    decoder = msgspec.json.Decoder(_Fields)
+    """Yield the files' records. A message whose bytes were seen before is the same object."""
+    decoder = msgspec.json.Decoder(_RecordFields)
     message = lru_cache(_MESSAGES_REMEMBERED)(json.loads)
 
     def parse(line: bytes) -> Any:

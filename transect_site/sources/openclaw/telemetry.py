@@ -1,4 +1,4 @@
-"""Streaming a telemetry file, and keeping one copy of all that its snapshots repeat."""
+"""Streaming a telemetry file, and keeping one copy of each message that its snapshots repeat."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -18,13 +18,13 @@ _START: Record = {}
 
 
 @dataclass(eq=False)
-class Entry:
+class LoggedMessage:
     """A message of a session."""
 
     message: Record
     session: str
     position: float
-    """Its time in seconds, raised where needed so that a session's order is kept."""
+    """Its time in seconds, but never before that of the session's previous message."""
     window: int = 1
     """Which of the session's context windows it is in."""
     number: int = 0
@@ -45,12 +45,12 @@ class ToolLine:
 
 
 @dataclass(eq=False)
-class Session:
+class TelemetrySession:
     """All that was recorded under one session key."""
 
     key: str
     first_position: float
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LoggedMessage] = field(default_factory=list)
     tool_lines: list[ToolLine] = field(default_factory=list)
     prompt: str | None = None
     system_prompt: str | None = None
@@ -62,11 +62,11 @@ class Session:
 class Telemetry:
     paths: Sequence[Path]
     """Oldest first."""
-    sessions: dict[str, Session] = field(default_factory=dict)
-    inbound: list[Entry] = field(default_factory=list)
+    sessions: dict[str, TelemetrySession] = field(default_factory=dict)
+    inbound: list[LoggedMessage] = field(default_factory=list)
     """The `message.in` records: what people sent."""
     channels: set[str] = field(default_factory=set)
-    """Those that messages came in or went out on, such as `discord`."""
+    """The names of the channels that messages came in or went out on, such as `discord`."""
     lengths_only: bool = False
     dropped_messages: int = 0
     problems: list[Problem] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Telemetry:
 
 def read_telemetry(paths: Sequence[Path]) -> Telemetry:
     telemetry = Telemetry(paths)
-    reader = _Reader(telemetry)
+    reader = _TelemetryReader(telemetry)
     for number, record in enumerate(records_of(paths, telemetry.problems), start=1):
         if number == 1 and isinstance(seq := record.get("seq"), int) and seq > 1:
             detail = f"It begins at record {seq:,}. Put any files rotated before it in its folder."
@@ -87,24 +87,25 @@ def read_telemetry(paths: Sequence[Path]) -> Telemetry:
 
 
 @dataclass
-class _History:
+class _SessionHistory:
     """What a session's snapshots have shown so far."""
 
-    known: dict[Key, Entry] = field(default_factory=dict)
+    known: dict[Key, LoggedMessage] = field(default_factory=dict)
     neighbours: dict[tuple[int, int], tuple[Record, Record]] = field(default_factory=dict)
     """The latest snapshot, as pairs of messages. Holding them keeps their ids unique."""
     position: float = 0
     window: int = 1
     has_replies: bool = False
-    """Whether the current window has any."""
+    """Whether the current context window has any reply of the model's."""
     session_id: object = None
     restarted: bool = False
     """Whether the session was empty, or got another id, since its last snapshot."""
 
     def starts_afresh(self, messages: list[Record], is_whole: bool) -> bool:
-        """A scheduled job's next run, or a chat after a reset, keeps only its session's key.
+        """Whether a snapshot begins a new context window under the same session key.
 
-        A compaction is different: its summary heads the snapshot.
+        A scheduled job's next run does, and so does a chat after a reset. A compaction does not:
+        its summary heads the snapshot.
         """
         opens = is_whole and messages[0].get("role") in ("user", "custom")
         if not (self.has_replies and (opens or self.restarted)):
@@ -113,12 +114,12 @@ class _History:
         return not any(key in self.known for i in replies for key in keys_of(messages, i))
 
 
-class _Reader:
+class _TelemetryReader:
     def __init__(self, telemetry: Telemetry) -> None:
         self.telemetry = telemetry
         self.now = 0.0
         self.numbers = count()
-        self.histories: dict[str, _History] = defaultdict(_History)
+        self.histories: dict[str, _SessionHistory] = defaultdict(_SessionHistory)
         self.running: dict[Hashable, list[ToolLine]] = defaultdict(list)
 
     def read(self, record: Record) -> None:
@@ -129,7 +130,9 @@ class _Reader:
             self.telemetry.channels.add(channel.lower())
         match record.get("type"):
             case "message.in" if isinstance(record.get("content"), str):
-                self.telemetry.inbound.append(Entry(record, key, time_of(record) or self.now))
+                self.telemetry.inbound.append(
+                    LoggedMessage(record, key, time_of(record) or self.now)
+                )
             case "agent.start" | "agent.end":
                 self._agent_record(record, self._session(key))
             case "system.prompt":
@@ -143,10 +146,10 @@ class _Reader:
             case "tool.end" if self.running[tool]:
                 self.running[tool].pop(0).end = record
 
-    def _session(self, key: str) -> Session:
-        return self.telemetry.sessions.setdefault(key, Session(key, self.now))
+    def _session(self, key: str) -> TelemetrySession:
+        return self.telemetry.sessions.setdefault(key, TelemetrySession(key, self.now))
 
-    def _agent_record(self, record: Record, session: Session) -> None:
+    def _agent_record(self, record: Record, session: TelemetrySession) -> None:
         telemetry, history = self.telemetry, self.histories[session.key]
         session.prompt = session.prompt or record.get("prompt")
         telemetry.lengths_only |= "promptLength" in record and "prompt" not in record
@@ -165,7 +168,7 @@ class _Reader:
         elif is_whole or (record.get("messages") == [] and "newMessages" not in record):
             history.restarted = True
 
-    def _snapshot(self, session: Session, messages: list[Record], is_whole: bool) -> None:
+    def _snapshot(self, session: TelemetrySession, messages: list[Record], is_whole: bool) -> None:
         history = self.histories[session.key]
         if history.starts_afresh(messages, is_whole):
             history.window += 1
@@ -179,7 +182,7 @@ class _Reader:
             if ids not in earlier:
                 self._message(session, messages, index)
 
-    def _message(self, session: Session, messages: list[Record], index: int) -> None:
+    def _message(self, session: TelemetrySession, messages: list[Record], index: int) -> None:
         message, history = messages[index], self.histories[session.key]
         keys = keys_of(messages, index)
         if message.get("role") == "user":
@@ -200,7 +203,7 @@ class _Reader:
         entry.keys.update(keys)
         history.known.update(dict.fromkeys(keys, entry))
 
-    def _new_entry(self, session: Session, message: Record) -> Entry:
+    def _new_entry(self, session: TelemetrySession, message: Record) -> LoggedMessage:
         history = self.histories[session.key]
         position = time_of(message) or history.position or self.now
         # A summary heads the snapshot, before older messages that it kept.
@@ -208,6 +211,6 @@ class _Reader:
             position = history.position = max(position, history.position)
         history.has_replies |= message.get("role") == "assistant"
         self.now = max(self.now, position)
-        entry = Entry(message, session.key, position, history.window, next(self.numbers))
+        entry = LoggedMessage(message, session.key, position, history.window, next(self.numbers))
         session.entries.append(entry)
         return entry

@@ -14,11 +14,11 @@ from pyarrow.parquet import ParquetFile, read_schema
 
 from transect_site.sources.base import Candidate, Log, Reader, Recording
 from transect_site.sources.jsonl import Record
-from transect_site.sources.scout_db.rows import FORMAT, native_id, scores_of, to_transcript
+from transect_site.sources.scout_db.rows import FORMAT, native_id, scores_of, to_recording
 from transect_site.support.limits import Limit
 from transect_site.support.names import digest, run_slug
 
-_PARQUET = b"PAR1"
+PARQUET = b"PAR1"
 _SCAN_FILES = ("_scan.json", "_summary.json", "_errors.jsonl")
 
 Place = tuple[int, int]
@@ -27,7 +27,7 @@ Place = tuple[int, int]
 
 def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
     """List the runs of the file that starts with `head`, if it holds Scout transcripts."""
-    if not head.startswith(_PARQUET):
+    if not head.startswith(PARQUET):
         return None
     schema = read_schema(path)
     texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
@@ -48,7 +48,7 @@ def list_runs(path: Path, head: bytes, sha256: str) -> Log | None:
 
 
 def _row_group(file: ParquetFile, group: int) -> pa.Table:
-    """The least that Parquet can unpack. Only one of its rows at a time becomes objects."""
+    """Read a row group, the least that Parquet can unpack, if it is within the size limit."""
     Limit.RUN_BYTES.check(file.metadata.row_group(group).total_byte_size)
     return file.read_row_group(group)
 
@@ -83,6 +83,6 @@ def _open(path: Path, places: dict[str, Place]) -> Iterator[Reader]:
         def read(run: Candidate) -> Recording:
             group, number = places[run.fingerprint]
             (row,) = row_group(group).slice(number, 1).to_pylist()
-            return to_transcript(row, run)
+            return to_recording(row, run)
 
         yield read

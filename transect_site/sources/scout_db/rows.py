@@ -1,4 +1,4 @@
-"""Turning a row of the database into a transcript."""
+"""Turning a row of the database into a `Recording`."""
 
 import dataclasses
 import json
@@ -13,7 +13,7 @@ from transect_site.run import Score
 from transect_site.sources.base import AS_LOGGED, NO_TIME, Candidate, Extras, Recording
 from transect_site.sources.jsonl import Record
 from transect_site.sources.scores import read_score, read_scores
-from transect_site.sources.scout_db.mending import mend_trace, turns_of
+from transect_site.sources.scout_db.imported_events import repair_trace, turns_of
 
 FORMAT = "scout"
 
@@ -28,7 +28,7 @@ _STANDARD = {
 
 
 def scores_of(row: Record) -> tuple[Score, ...]:
-    """`score` is the first scorer's alone, but an imported Inspect log brings them all."""
+    """A row's scores. The `score` column has only one, but an imported Inspect log has all."""
     if row.get("source_type") == _INSPECT and isinstance(named := _value(row, "scores"), dict):
         return read_scores({name: scorer.Score.model_construct(**named[name]) for name in named})
     value = row.get("success") if row.get("score") is None else _value(row, "score")
@@ -45,11 +45,11 @@ def native_id(row: Record) -> str | None:
     return f"{source}/{session}" if source in ("claude_code", "atif") and session else None
 
 
-def to_transcript(row: Record, run: Candidate) -> Recording:
+def to_recording(row: Record, run: Candidate) -> Recording:
     sample, source = _content(row), row.get("source_type")
     events = sample.events
     if source in _TRACERS:
-        mend_trace(events, source)
+        repair_trace(events, source)
     recorded = events if source == _INSPECT else any(isinstance(e, ModelEvent) for e in events)
     if not recorded:
         events = turns_of(sample.messages, events, row.get("model"))
@@ -79,7 +79,7 @@ def to_transcript(row: Record, run: Candidate) -> Recording:
 
 
 def _content(row: Record) -> EvalSample:
-    """The three columns are those of a sample, pools and all."""
+    """Parse a row's messages and events as Inspect parses a sample's, which resolves its pools."""
     names = ("messages", "events", "events_data")
     fields = {name: json.loads(row[name]) for name in names if row.get(name)}
     for event in fields.get("events", ()):
@@ -93,7 +93,7 @@ def _content(row: Record) -> EvalSample:
 
 
 def _value(row: Record, name: str) -> Any:
-    """Scout keeps lists and mappings as JSON, and other text as it is."""
+    """A cell's value. Scout stores lists and mappings as JSON, and other text as it is."""
     cell = row.get(name)
     if isinstance(cell, str) and cell.startswith(("{", "[")):
         with suppress(ValueError):

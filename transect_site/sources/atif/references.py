@@ -1,4 +1,4 @@
-"""Following a trajectory's references, each once, and never out of its folder."""
+"""Following a trajectory's references to other files, each once and never out of its folder."""
 
 import zlib
 from base64 import b64encode
@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from transect_site.sources.atif.schema import Reference, Step, Trajectory, read_trajectory
+from transect_site.sources.atif.schema import AtifStep, SubagentRef, Trajectory, read_trajectory
 from transect_site.sources.jsonl import unpacked_size
 from transect_site.support.limits import Limit
 
@@ -15,20 +15,20 @@ _IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": 
 
 
 @dataclass
-class Agent:
+class AtifAgent:
     name: str
     chain: list[Trajectory] = field(default_factory=list)
     """Its trajectory and each continuation. Empty if its file is missing."""
-    children: dict[int, "Agent"] = field(default_factory=dict)
-    """By the `id` of the reference to each, or of an embedded trajectory that has none."""
+    children: dict[int, "AtifAgent"] = field(default_factory=dict)
+    """Its sub-agents, by the `id()` of the reference to each or of its embedded trajectory."""
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[AtifStep]:
         return [step for trajectory in self.chain for step in trajectory.steps]
 
 
-class Folder:
-    """The run that starts in one file, with all that it refers to."""
+class LinkedTrajectories:
+    """The trajectory in one file, with the continuations, sub-agents and images that it names."""
 
     def __init__(self, path: Path, trajectory: Trajectory) -> None:
         self.path = path
@@ -62,9 +62,9 @@ class Folder:
 
     def _agent(
         self, first: Trajectory, path: Path, embedded: dict[str | None, Trajectory], depth: int
-    ) -> Agent:
+    ) -> AtifAgent:
         Limit.AGENT_DEPTH.check(depth)
-        agent = Agent(first.agent.name)
+        agent = AtifAgent(first.agent.name)
         link: tuple[Trajectory, Path] | None = first, path
         while link:
             trajectory, path = link
@@ -80,7 +80,7 @@ class Folder:
             link = self._continuation(trajectory, path)
         return agent
 
-    def _references(self, trajectory: Trajectory, path: Path) -> list[Reference]:
+    def _references(self, trajectory: Trajectory, path: Path) -> list[SubagentRef]:
         """List the sub-agents that a trajectory's own steps name, and locate its images."""
         references = []
         for step in trajectory.steps:
@@ -109,9 +109,9 @@ class Folder:
         return None
 
     def _child(
-        self, reference: Reference, path: Path, embedded: dict[str | None, Trajectory], depth: int
-    ) -> Agent | None:
-        """None if the run has that sub-agent already."""
+        self, reference: SubagentRef, path: Path, embedded: dict[str | None, Trajectory], depth: int
+    ) -> AtifAgent | None:
+        """Read the sub-agent that a reference names, unless the run has it already."""
         written, key = reference.trajectory_path, reference.trajectory_id
         file = self._locate(written, path) if written else None
         if file and not self._is_new(file.resolve()):
@@ -125,7 +125,7 @@ class Folder:
         if not self._is_new((written, key, reference.session_id)):
             return None
         self.lost_subagents += 1
-        return Agent(key or reference.session_id or PureWindowsPath(written or "agent").stem)
+        return AtifAgent(key or reference.session_id or PureWindowsPath(written or "agent").stem)
 
     def _count_size(self, file: Path) -> None:
         self.size += unpacked_size(file)
@@ -151,7 +151,7 @@ class Folder:
         return None
 
     def _read(self, file: Path) -> Trajectory | None:
-        """A damaged file is left out of the run, so that it is reported under its own name."""
+        """Read a linked file. A damaged one is left out, and so is reported under its own name."""
         with suppress(OSError, ValueError, EOFError, zlib.error):
             self._count_size(file)
             if trajectory := read_trajectory(file):

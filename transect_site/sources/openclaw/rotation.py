@@ -1,7 +1,7 @@
 """The files of one run, which the plugin rotates from `x.jsonl` to `x.jsonl.1.gz`, and so on.
 
-Each piece's snapshots repeat the turns of the piece before, so pieces that were read as runs of
-their own would count those turns twice.
+Each file's snapshots repeat the turns of the file before, so reading the files as separate runs
+would count those turns twice.
 """
 
 import re
@@ -22,7 +22,7 @@ _OPENING_RECORDS = 50
 
 
 @dataclass(frozen=True)
-class Piece:
+class RotatedFile:
     path: Path
     origin: str
     """Stands in for a run id. A copy shares it, and it stays the same as the file grows."""
@@ -36,14 +36,14 @@ class Piece:
         return _name_and_age(self.path)[1]
 
 
-def read_piece(path: Path, sha256: str | None = None) -> Piece | None:
-    """None if the file is not telemetry. `sha256` is the file's own, if that is known."""
-    return _read_piece(path, sha256, version_of(path))
+def read_rotated_file(path: Path, sha256: str | None = None) -> RotatedFile | None:
+    """Identify a file, if it is telemetry. Pass its own `sha256` if that is known already."""
+    return _read_rotated_file(path, sha256, version_of(path))
 
 
-# Every later piece asks again for all those before it.
+# Every later file asks again for all those before it.
 @lru_cache(maxsize=1024)
-def _read_piece(path: Path, sha256: str | None, _version: object) -> Piece | None:
+def _read_rotated_file(path: Path, sha256: str | None, _version: object) -> RotatedFile | None:
     # The first records tell two runs of one task apart only once they include a time.
     opening, began = [], None
     for record in islice(read_records(path, []), _OPENING_RECORDS):
@@ -54,29 +54,29 @@ def _read_piece(path: Path, sha256: str | None, _version: object) -> Piece | Non
                 break
     if not any(record.get("type") in RECORD_TYPES for record in opening):
         return None
-    return Piece(path, digest(opening), began, *measure(path, sha256))
+    return RotatedFile(path, digest(opening), began, *measure(path, sha256))
 
 
-def earlier_pieces(last: Piece) -> list[Piece]:
-    """The pieces beside this one that were rotated before it, with any copies of them."""
+def earlier_files(last: RotatedFile) -> list[RotatedFile]:
+    """The files beside this one that were rotated before it, with any copies of them."""
     name, age = _name_and_age(last.path)
     found = []
     for path in sorted(last.path.parent.iterdir()):
         other_name, other_age = _name_and_age(path)
         if other_name == name and other_age > age and path.is_file():
-            # A damaged piece is named where it is opened as a log, and leaves a gap here.
+            # A damaged file is named where it is opened as a log, and leaves a gap here.
             with suppress(BadGzipFile, zlib.error):
-                piece = read_piece(path)
-                # A second download is numbered like a piece, but begins as the first does.
-                if piece and piece.origin != last.origin:
-                    found.append(piece)
+                file = read_rotated_file(path)
+                # A second download is numbered like a rotated file, but begins as the first does.
+                if file and file.origin != last.origin:
+                    found.append(file)
     return found
 
 
-def in_order(pieces: list[Piece]) -> list[Piece]:
-    """Oldest first, with the fullest of each one's copies."""
-    fullest = {piece.origin: piece for piece in sorted(pieces, key=lambda piece: piece.size)}
-    return sorted(fullest.values(), key=lambda piece: -piece.age)
+def in_order(files: list[RotatedFile]) -> list[RotatedFile]:
+    """Sort files oldest first, keeping only the largest copy of each."""
+    fullest = {file.origin: file for file in sorted(files, key=lambda file: file.size)}
+    return sorted(fullest.values(), key=lambda file: -file.age)
 
 
 def _name_and_age(path: Path) -> tuple[str, int]:

@@ -1,15 +1,16 @@
-"""Telling what the person did from all else that is logged under the role `user`."""
+"""Telling what the person did from everything else that is logged under the role `user`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, takewhile
-from typing import Any
 
 from inspect_ai.event import ApprovalEvent, Event, InputEvent
-from inspect_ai.tool import ToolCall
 
-from transect_site.sources.claude_code.calls import Call
-from transect_site.sources.claude_code.lines import Line, get, text_of
+from transect_site.sources.anthropic_api import text_of
+from transect_site.sources.claude_code.lines import Line
+from transect_site.sources.claude_code.tool_calls import LoggedCall
+from transect_site.sources.jsonl import get
 
 INTERRUPTED = "[Request interrupted by user"
 TOOL_INTERRUPTED = f"{INTERRUPTED} for tool use]"
@@ -34,8 +35,8 @@ _REFUSED = ("The user doesn't want to proceed with this", "Permission for this t
 _REASON = re.compile(r"(?s)[Tt]he user said:\s*(.*)")
 
 
-def typed(line: Line) -> str | None:
-    """A line as the person entered it, which may be just an image. None if it is not theirs."""
+def typed_text(line: Line) -> str | None:
+    """The text that the person entered: "" for just an image, and None if it is not theirs."""
     record = line.record
     origin = get(get(record, "origin", dict), "kind", str)
     if (
@@ -47,7 +48,7 @@ def typed(line: Line) -> str | None:
         or record.get("commandMode") == "task-notification"
     ):
         return None
-    text = line.text.removeprefix(context(line)).strip()
+    text = line.text.removeprefix(context_prefix(line)).strip()
     if text.startswith("<command-") and (name := _element("command-name", text)):
         return f"/{name.removeprefix('/')} {_element('command-args', text)}".strip()
     if text.startswith("<bash-input>"):
@@ -59,10 +60,10 @@ def typed(line: Line) -> str | None:
 def is_prompt(line: Line) -> bool:
     """Whether the person entered a line between turns, and not while the agent worked."""
     queued = "attachment" in line.record
-    return line.kind == "user" and not queued and typed(line) is not None
+    return line.kind == "user" and not queued and typed_text(line) is not None
 
 
-def context(line: Line) -> str:
+def context_prefix(line: Line) -> str:
     return found[0] if (found := _CONTEXT.match(line.text)) else ""
 
 
@@ -73,7 +74,7 @@ def _element(tag: str, text: str) -> str:
 def task_line(lines: Sequence[Line]) -> Line | None:
     """The prompt that set the work going. Commands such as `/model` may come before it."""
     opening = list(takewhile(lambda line: not line.is_reply, lines))
-    prompts = [line for line in opening if typed(line) is not None]
+    prompts = [line for line in opening if typed_text(line) is not None]
     asking = (line for line in prompts if not line.text.startswith(_LOCAL))
     briefs = (
         ln for ln in opening if ln.kind == "user" and ln.record.get("isSidechain") and ln.text
@@ -87,18 +88,18 @@ def inherited_task_line(copied: Sequence[Line]) -> Line | None:
     return task_line(copied) or next(asking, None)
 
 
-def decision_on(call: Call, fields: dict[str, Any]) -> Event | None:
-    """The person's refusal, approval or answer, where a tool's result records one."""
+def decision_on(call: LoggedCall) -> Callable[..., Event] | None:
+    """A maker of the event for the person's refusal, approval or answer, if the result is one."""
     text = text_of(call.result)
-    asked = {"message": "", "call": ToolCall(call.id, call.name, call.arguments), **fields}
+    decided = partial(ApprovalEvent, approver="human", message="", call=call.tool_call)
     if call.failed and text.startswith(_REFUSED):
         reason = said[1].strip() if (said := _REASON.search(text)) else None
-        return ApprovalEvent(approver="human", decision="reject", explanation=reason, **asked)
+        return partial(decided, decision="reject", explanation=reason)
     if call.name == "ExitPlanMode" and text.startswith("User has approved"):
-        return ApprovalEvent(approver="human", decision="approve", **asked)
+        return partial(decided, decision="approve")
     if call.name == "AskUserQuestion" and not call.failed:
         answers = get(call.details, "answers", dict)
         if answers or "answers" not in call.details:
             text = "\n".join(f"{question} {answer}" for question, answer in answers.items()) or text
-            return InputEvent(input=text, input_ansi=text, **fields)
+            return partial(InputEvent, input=text, input_ansi=text)
     return None

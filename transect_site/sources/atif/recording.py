@@ -1,33 +1,33 @@
-"""Putting a run's trajectories together as one Scout transcript."""
+"""Putting a run's trajectories together as one `Recording`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from transect_site.sources.atif.events import events_of
-from transect_site.sources.atif.folder import Folder
-from transect_site.sources.atif.people import is_unattended
-from transect_site.sources.atif.stages import Stage
+from transect_site.sources.atif.events import record_stages
+from transect_site.sources.atif.human_input import is_unattended
+from transect_site.sources.atif.references import LinkedTrajectories
+from transect_site.sources.atif.stages import TrialStage
 from transect_site.sources.atif.trial import Trial
 from transect_site.sources.base import Candidate, Extras, Recording
-from transect_site.sources.rebuilding import transcript
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count
 
 FORMAT = "atif"
 
 
-def to_transcript(
-    path: Path, stages: Sequence[Stage], trial: Trial | None, run: Candidate
+def to_recording(
+    path: Path, stages: Sequence[TrialStage], trial: Trial | None, run: Candidate
 ) -> Recording:
-    folders = [stage.folder for stage in stages if stage.folder]
-    first = folders[0].main.chain[0] if folders else None
+    groups = [stage.linked for stage in stages if stage.linked]
+    first = groups[0].main.chain[0] if groups else None
     # Harbor runs a trial with nobody at the keyboard.
     attended = first is not None and not (trial or is_unattended(first.agent.name))
-    events, messages = events_of(stages, attended)
-    problems = [problem for folder in folders for problem in _lost_files(folder)]
+    main = record_stages(stages, attended)
+    problems = [problem for linked in groups for problem in _lost_files(linked)]
     setup: dict[str, Any] = {}
     agent = model = None
+    of_trial: dict[str, Any] = {"task_set": trial.source, "error": trial.error} if trial else {}
     if first:
         log = {"schema_version", "session_id", "notes"}
         setup["agent"] = first.agent.model_dump(exclude_none=True)
@@ -42,33 +42,23 @@ def to_transcript(
         # group of its own, and so raise its model's success rate.
         agent, model = trial.agent_info.name or agent, trial.model or model
         problems += _missing_trajectories(stages, trial)
-    return transcript(
-        FORMAT,
-        path,
-        run,
-        Extras(setup, run.scores, problems=tuple(problems)),
-        task_set=trial.source if trial else None,
-        agent=agent,
-        model=model,
-        error=trial.error if trial else None,
-        messages=messages,
-        events=events,
-    )
+    extras = Extras(setup, run.scores, problems=tuple(problems))
+    return main.to_recording(FORMAT, path, run, extras=extras, agent=agent, model=model, **of_trial)
 
 
-def _missing_trajectories(stages: Sequence[Stage], trial: Trial) -> Iterator[Problem]:
+def _missing_trajectories(stages: Sequence[TrialStage], trial: Trial) -> Iterator[Problem]:
     for stage in stages:
-        if stage.folder is None or not stage.folder.steps:
+        if stage.linked is None or not stage.linked.steps:
             step = "" if stage.name is None else f" for its step {stage.name}"
             detail = f"Trial {trial.trial_name} left no trajectory that can be read{step}."
             yield Problem.of(Code.TRAJECTORY_MISSING, trial.trial_name, detail)
 
 
-def _lost_files(folder: Folder) -> Iterator[Problem]:
+def _lost_files(linked: LinkedTrajectories) -> Iterator[Problem]:
     lacks = "The run's folder has no readable trajectory for"
-    if lost := folder.lost_continuations:
+    if lost := linked.lost_continuations:
         detail = f"{lacks} {count(lost, 'continuation')}."
-        yield Problem.of(Code.LOG_INCOMPLETE, folder.path.name, detail)
-    if lost := folder.lost_subagents:
+        yield Problem.of(Code.LOG_INCOMPLETE, linked.path.name, detail)
+    if lost := linked.lost_subagents:
         detail = f"{lacks} {count(lost, 'sub-agent')}."
-        yield Problem.of(Code.SUBAGENT_MISSING, folder.path.name, detail)
+        yield Problem.of(Code.SUBAGENT_MISSING, linked.path.name, detail)

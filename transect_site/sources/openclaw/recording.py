@@ -1,16 +1,16 @@
-"""Putting a run's agents together as one Scout transcript."""
+"""Putting a run's agents together as one `Recording`."""
 
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
-from inspect_ai.event import SpanBeginEvent, ToolEvent
+from inspect_ai.event import ToolEvent
 
 from transect_site.sources.base import NO_TIME, Candidate, Extras, Recording
-from transect_site.sources.openclaw.agents import Agent, agents_of
-from transect_site.sources.openclaw.events import Stream
+from transect_site.sources.openclaw.agents import OpenClawAgent, agents_of
+from transect_site.sources.openclaw.events import OpenClawRecorder
 from transect_site.sources.openclaw.session_keys import is_delegated, session_kind
-from transect_site.sources.openclaw.telemetry import Session, Telemetry
-from transect_site.sources.rebuilding import Timed, in_time_order, transcript, usual_model
+from transect_site.sources.openclaw.telemetry import Telemetry, TelemetrySession
+from transect_site.sources.recorder import AgentRecorder, Stamp, Timed
 from transect_site.support.names import MAIN
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, listing
@@ -20,55 +20,46 @@ FORMAT = "openclaw"
 _ROLES = {"user", "assistant", "toolResult", "compactionSummary", "custom"}
 
 
-def to_transcript(telemetry: Telemetry, run: Candidate) -> Recording:
+def to_recording(telemetry: Telemetry, run: Candidate) -> Recording:
     agents = agents_of(telemetry)
-    streams = {key: Stream(key, agent, telemetry.inbound) for key, agent in agents.items()}
+    recorders = {
+        key: OpenClawRecorder(key, agent, telemetry.inbound) for key, agent in agents.items()
+    }
     spawns = {
         event.agent_span_id: (position, event)
-        for stream in streams.values()
-        for position, event in stream.events
+        for recorder in recorders.values()
+        for position, event in recorder.events
         if isinstance(event, ToolEvent) and event.agent_span_id
     }
-    timed = list(streams[MAIN].events)
-    for key, stream in list(streams.items())[1:]:
-        timed += _subagent(telemetry.sessions[key], stream, spawns.get(key))
+    delegated: list[Timed] = []
+    for key, recorder in list(recorders.items())[1:]:
+        delegated += _subagent(telemetry.sessions[key], recorder, spawns.get(key))
     problems = _problems(telemetry, agents, spawns.keys())
     workspace = next((s.workspace for s in agents[MAIN].sessions if s.workspace), None)
     setup: dict[str, Any] = {"workspace": workspace} if workspace else {}
     if len(telemetry.paths) > 1:
         setup["log"] = {"files": [path.name for path in telemetry.paths]}
-    return transcript(
-        FORMAT,
-        telemetry.paths[-1],
-        run,
-        Extras(setup=setup, problems=tuple(problems)),
-        model=usual_model(streams[MAIN].events),
-        messages=streams[MAIN].thread,
-        events=in_time_order(timed),
-    )
+    extras = Extras(setup=setup, problems=tuple(problems))
+    return recorders[MAIN].to_recording(FORMAT, telemetry.paths[-1], run, delegated, extras=extras)
 
 
 def _subagent(
-    session: Session, stream: Stream, spawn: tuple[float, ToolEvent] | None
+    session: TelemetrySession, recorder: OpenClawRecorder, spawn: tuple[float, ToolEvent] | None
 ) -> list[Timed]:
     """Open a sub-agent's span, and keep all its events after the call that spawned it."""
     key = session.key
-    first = min((position for position, _ in stream.events), default=session.first_position)
+    first = min((position for position, _ in recorder.events), default=session.first_position)
     start, call = spawn or (first, None)
-    times = [event.timestamp for _, event in stream.events if event.timestamp != NO_TIME]
-    begin = SpanBeginEvent(
-        id=key,
-        type="agent",
-        name=str((call and call.arguments.get("label")) or session_kind(key) or "agent"),
-        uuid=key,
-        timestamp=call.timestamp if call else min(times, default=NO_TIME),
-        metadata={"delegated": True, "task": session.prompt},
-    )
-    return [(start, begin), *((max(start, position), e) for position, e in stream.events)]
+    times = [event.timestamp for _, event in recorder.events if event.timestamp != NO_TIME]
+    time = call.timestamp if call else min(times, default=None)
+    name = str((call and call.arguments.get("label")) or session_kind(key) or "agent")
+    opening = AgentRecorder()
+    opening.open_subagent(Stamp(key, time, start), key, name, task=session.prompt)
+    return [*opening.events, *((max(start, position), e) for position, e in recorder.events)]
 
 
 def _problems(
-    telemetry: Telemetry, agents: Mapping[str, Agent], spawned: Set[str]
+    telemetry: Telemetry, agents: Mapping[str, OpenClawAgent], spawned: Set[str]
 ) -> Iterator[Problem]:
     name = telemetry.paths[-1].name
     yield from telemetry.problems

@@ -8,8 +8,8 @@ removed has none.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from transect_site.sources.claude_code.human_input import typed_text
 from transect_site.sources.claude_code.lines import Line
-from transect_site.sources.claude_code.people import typed
 
 
 def with_queued_prompts(lines: Sequence[Line]) -> list[Line]:
@@ -42,6 +42,6 @@ def with_queued_prompts(lines: Sequence[Line]) -> list[Line]:
 
 
 def _carries(line: Line, prompt: Line) -> bool:
-    """Prompts that leave the queue together may be joined into one."""
-    text, queued = (typed(one) or one.text.strip() for one in (line, prompt))
+    """Whether a line holds a queued prompt. Prompts that leave together may be joined."""
+    text, queued = (typed_text(one) or one.text.strip() for one in (line, prompt))
     return bool(queued) and f"\n{queued}\n" in f"\n{text}\n"

@@ -1,4 +1,4 @@
-"""Putting a run's agents together as one Scout transcript."""
+"""Putting a session's agents together as one `Recording`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,15 +6,15 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from transect_site.sources.base import Candidate, Extras, Recording
-from transect_site.sources.claude_code.agents import Agent, find_agents
-from transect_site.sources.claude_code.events import Stream
+from transect_site.sources.claude_code.agents import SessionAgent, find_agents
+from transect_site.sources.claude_code.events import ClaudeCodeRecorder
 from transect_site.sources.claude_code.files import short_name
 from transect_site.sources.claude_code.forks import Fork, forked_from
-from transect_site.sources.claude_code.lines import Line, get
+from transect_site.sources.claude_code.lines import Line
 from transect_site.sources.claude_code.requests import has_final_usage
 from transect_site.sources.claude_code.responses import group_responses
 from transect_site.sources.claude_code.threads import read_threads
-from transect_site.sources.rebuilding import in_time_order, transcript, usual_model
+from transect_site.sources.jsonl import get
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, listing
 
@@ -23,31 +23,25 @@ FORMAT = "claude-code"
 _SETUP = {"session": "sessionId", "version": "version", "permission_mode": "permissionMode"}
 
 
-def to_transcript(path: Path, parts: Sequence[Path], fork: Fork, run: Candidate) -> Recording:
+def to_recording(path: Path, parts: Sequence[Path], fork: Fork, run: Candidate) -> Recording:
     problems: list[Problem] = []
-    streams: dict[Agent, Stream] = {}
-    starts: dict[Agent, float] = {}
+    recorders: dict[SessionAgent, ClaudeCodeRecorder] = {}
+    starts: dict[SessionAgent, float] = {}
     for agent in find_agents(read_threads(path, parts, problems), fork.is_copy):
-        streams[agent] = Stream(agent, starts.get(agent, 0))
-        starts |= streams[agent].starts
-    orchestrator, main = next(iter(streams.items()))
-    problems += _gaps(path.name, list(streams))
+        recorders[agent] = ClaudeCodeRecorder(agent, starts.get(agent, 0))
+        starts |= recorders[agent].starts
+    orchestrator = next(iter(recorders))
+    main, *others = recorders.values()
+    problems += _missing_records(path.name, list(recorders))
     problems += _copied_turns(path.name, orchestrator.inherited, fork)
     setup = _setup([*orchestrator.thread.lines, *orchestrator.inherited])
     extras = Extras(setup={"agent": setup}, problems=tuple(problems))
-    return transcript(
-        FORMAT,
-        path,
-        run,
-        extras,
-        model=usual_model(main.events),
-        messages=main.messages,
-        events=in_time_order(pair for stream in streams.values() for pair in stream.events),
-    )
+    delegated = (pair for recorder in others for pair in recorder.events)
+    return main.to_recording(FORMAT, path, run, delegated, extras=extras)
 
 
 def _setup(lines: Sequence[Line]) -> dict[str, JsonValue]:
-    """Each setting as it first was."""
+    """The first value that the session gives for each setting."""
     return {
         name: value
         for name, key in _SETUP.items()
@@ -55,7 +49,7 @@ def _setup(lines: Sequence[Line]) -> dict[str, JsonValue]:
     }
 
 
-def _gaps(place: str, agents: Sequence[Agent]) -> Iterator[Problem]:
+def _missing_records(place: str, agents: Sequence[SessionAgent]) -> Iterator[Problem]:
     if unrecorded := sum(not agent.thread.lines for agent in agents if agent.launch):
         detail = f"The log has no record from {count(unrecorded, 'spawned sub-agent')}."
         yield Problem.of(Code.SUBAGENT_MISSING, place, detail)

@@ -1,6 +1,6 @@
-"""ATIF calls a step `user` whether a person or the harness wrote it."""
+"""Telling a person's steps from the harness's, since ATIF gives both the source `user`."""
 
-from transect_site.sources.atif.schema import Step
+from transect_site.sources.atif.schema import AtifStep
 
 # These agents have no way for a person to speak once they have started.
 _UNATTENDED = ("terminus", "swe-agent")
@@ -35,5 +35,5 @@ def is_unattended(agent: str) -> bool:
     return agent.startswith(_UNATTENDED)
 
 
-def is_from_harness(step: Step) -> bool:
+def is_from_harness(step: AtifStep) -> bool:
     return not step.message or step.text.lstrip().startswith(_HARNESS)

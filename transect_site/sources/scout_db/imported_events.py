@@ -28,8 +28,8 @@ def turns_of(
     return turns + [event for event in events if not (called and isinstance(event, ToolEvent))]
 
 
-def mend_trace(events: Sequence[Event], source: str) -> None:
-    """A tracer records functions, so its spans and ids are not yet agents and tool calls."""
+def repair_trace(events: Sequence[Event], source: str) -> None:
+    """Mark the agents and match up the tool calls in a trace, which only records functions."""
     if source == "langsmith":
         # Its import calls every chain an agent, down to a prompt template.
         for event in events:

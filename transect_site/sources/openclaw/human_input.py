@@ -5,9 +5,8 @@ from itertools import islice
 
 from transect_site.sources.openclaw.content import text_of
 from transect_site.sources.openclaw.session_keys import session_kind
-from transect_site.sources.openclaw.telemetry import Entry
-
-ANY_SESSION = "*"
+from transect_site.sources.openclaw.telemetry import LoggedMessage
+from transect_site.sources.recorder import ANY_SESSION
 
 _PREAMBLES = ("Sender (untrusted metadata)", "Sender: ⟦openclaw:ctx⟧")
 _MENTION = re.compile(r"<[@#][^>]*>")
@@ -33,11 +32,11 @@ def _carries(text: str, sent: str) -> bool:
 
 
 def _quotes(text: str, sent: str) -> bool:
-    """A channel may rewrite the mentions in a message, and add its own notes after it."""
+    """Whether a text holds what was sent, apart from mentions, which a channel may rewrite."""
     return all(words.strip() in text for words in _MENTION.split(sent))
 
 
-def from_people(entries: list[Entry], inbound: list[Entry]) -> list[Entry]:
+def from_people(entries: list[LoggedMessage], inbound: list[LoggedMessage]) -> list[LoggedMessage]:
     """Pick out people's messages, in order.
 
     A `message.in` that is in no snapshot was still sent, so it stands in for its message.
@@ -61,11 +60,13 @@ def from_people(entries: list[Entry], inbound: list[Entry]) -> list[Entry]:
             del waiting[sent]
         if carried or has_sender:
             found.append(entry)
-    unseen = [Entry({**e.message, "role": "user"}, ANY_SESSION, e.position) for e in waiting]
+    unseen = [
+        LoggedMessage({**e.message, "role": "user"}, ANY_SESSION, e.position) for e in waiting
+    ]
     return sorted([*found, *unseen], key=lambda entry: entry.position)
 
 
-def task_prompt(entries: list[Entry], people: set[Entry]) -> Entry | None:
+def task_prompt(entries: list[LoggedMessage], people: set[LoggedMessage]) -> LoggedMessage | None:
     """The message that set the work going, unless the log begins after it."""
     prompted = False
     for entry in entries:

@@ -1,4 +1,4 @@
-"""The events that record something a person did."""
+"""Finding the events that record something a person did."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,16 +20,16 @@ STOPPED = "The operator stopped the run."
 
 
 def _is_human(name: str) -> bool:
-    """Inspect's own is `human`. One that a package registers is `package/human`."""
+    """Whether an approver is a person: Inspect's own `human`, or a package's `package/human`."""
     return name.rpartition("/")[2] == "human"
 
 
 def _is_human_decision(event: SentinelEvent) -> bool:
-    """A decision that another overrules is logged a second time, as `superseded`."""
+    """Whether it is a person's decision, and not the second record of one that was overruled."""
     return _is_human(event.factory) and (event.kind, event.status) == ("decision", "reported")
 
 
-class People:
+class InterventionFinder:
     def __init__(self, read: ContentReader, events: Sequence[Event]) -> None:
         self._read = read
         self._decided_steps = {
