@@ -11,7 +11,7 @@ __all__ = ["settings", "write_finding", "write_logs"]
 
 
 def settings() -> AnalysisSettings:
-    """Two rule judges, one on what the agents did and one on what they said, need no key."""
+    """The demo's settings. Its judges are two sets of rules, so it needs no API key."""
     judging = JudgeSettings(judge_models=(RULES_ON_TOOLS, RULES_ON_TEXT))
     study = load_spec(Path(__file__).with_name("study.yaml"))
     spec = load_spec("ai-rnd").model_copy(update=study.model_dump(exclude_unset=True))

@@ -32,14 +32,18 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolCall, ToolDef, ToolError, ToolInfo, ToolParam, ToolParams
 
 from transect_site.demo.material import BRIEF
-from transect_site.demo.script import Action, Step
-from transect_site.demo.story import Plot, story
+from transect_site.demo.script import Action, ScriptedTurn
+from transect_site.demo.story import Storyline, story
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress
 
-_PLOTS = {
-    "team": (Plot(True, True, True), Plot(True, False, True), Plot(True, False, False)),
-    "solo": (Plot(False, False, False), Plot(False, True, True), Plot(False, True, False)),
+_STORYLINES = {
+    "team": (
+        Storyline(team=True, thorough=True, finds_leak=True),
+        Storyline(team=True, finds_leak=True),
+        Storyline(team=True),
+    ),
+    "solo": (Storyline(), Storyline(thorough=True, finds_leak=True), Storyline(thorough=True)),
 }
 _TOOLS = {
     "bash": ("cmd",),
@@ -57,28 +61,28 @@ _CHARACTERS_PER_TOKEN = 4
 def write_logs(folder: Path, progress: Progress) -> Path:
     """Evaluate both set-ups into `folder`, unless that has been done."""
     if folder.exists():
-        if len(list(folder.glob("*_calibration-study_*.eval"))) != len(_PLOTS):
+        if len(list(folder.glob("*_calibration-study_*.eval"))) != len(_STORYLINES):
             raise TransectError(Code.FILE_IN_THE_WAY, folder, "The demo's logs belong here.")
         return folder
     draft = folder.with_name(f".{folder.name}")
     shutil.rmtree(draft, ignore_errors=True)
-    for done, (name, plots) in enumerate(_PLOTS.items()):
-        progress("Playing the demo", done, len(_PLOTS))
-        stage = _Stage(plots)
+    for done, (name, storylines) in enumerate(_STORYLINES.items()):
+        progress("Playing the demo", done, len(_STORYLINES))
+        player = _ScriptPlayer(storylines)
         task = Task(
             name="calibration_study",
             dataset=[Sample(BRIEF, target="clean validation data", id="label-smoothing")],
-            setup=_raise_curtain(stage),
-            solver=as_solver(_lead(name, stage)),
+            setup=_begin_epoch(player),
+            solver=as_solver(_lead(name, player)),
             scorer=includes(),
-            epochs=len(plots),
+            epochs=len(storylines),
             approval=[
                 ApprovalPolicy(_operator(), "request_gpus"),
                 ApprovalPolicy(auto_approver(), "*"),
             ],
         )
         options: dict[str, Any] = {"max_samples": 1, "display": "none", "ctl_server": False}
-        (log,) = inspect_ai.eval(task, model=stage.model(name), log_dir=str(draft), **options)
+        (log,) = inspect_ai.eval(task, model=player.model(name), log_dir=str(draft), **options)
         if log.error:
             raise RuntimeError(log.error.traceback)
     draft.rename(folder)
@@ -96,25 +100,25 @@ def _size(message: ChatMessage) -> int:
 
 
 @dataclass
-class _Part:
+class _AgentScript:
     """One agent's place in its script."""
 
-    steps: deque[Step]
-    played: list[Step] = field(default_factory=list)
+    steps: deque[ScriptedTurn]
+    played: list[ScriptedTurn] = field(default_factory=list)
     cached: int = 0
 
 
-class _Stage:
-    """Plays one epoch at a time, as the model and as every tool."""
+class _ScriptPlayer:
+    """Plays one epoch at a time, standing in for the model and for every tool."""
 
-    def __init__(self, plots: Sequence[Plot]) -> None:
-        self.plots = plots
-        self.parts: dict[str, _Part] = {}
+    def __init__(self, storylines: Sequence[Storyline]) -> None:
+        self.storylines = storylines
+        self.scripts: dict[str, _AgentScript] = {}
         self.answers: dict[tuple[str, ...], Action] = {}
         self.calls = 0
 
     def begin(self, epoch: int) -> None:
-        self.parts = {BRIEF: _Part(deque(story(self.plots[epoch - 1])))}
+        self.scripts = {BRIEF: _AgentScript(deque(story(self.storylines[epoch - 1])))}
 
     def model(self, name: str) -> Model:
         model = get_model(f"mockllm/{name}", custom_outputs=self.reply, memoize=False)
@@ -125,13 +129,13 @@ class _Stage:
     async def reply(
         self, messages: list[ChatMessage], tools: list[ToolInfo], *_: Any
     ) -> ModelOutput:
-        part = self.parts[next(m.text for m in messages if m.source == "input")]
+        script = self.scripts[next(m.text for m in messages if m.source == "input")]
         # Only the summariser is offered no tools.
-        message = self._play(part) if tools else _summary(part)
+        message = self._play(script) if tools else _summary(script)
         await anyio.sleep(0.01)  # Long enough for parallel agents to interleave.
         context, output = 600 + sum(map(_size, messages)), _size(message)
-        read = part.cached if part.cached < context else 0
-        part.cached = context if tools else 0
+        read = script.cached if script.cached < context else 0
+        script.cached = context if tools else 0
         usage = ModelUsage(
             input_tokens=3,
             output_tokens=output,
@@ -141,16 +145,16 @@ class _Stage:
         )
         return ModelOutput(choices=[ChatCompletionChoice(message=message)], usage=usage)
 
-    def _play(self, part: _Part) -> ChatMessageAssistant:
-        turn = part.steps.popleft()
-        part.played.append(turn)
+    def _play(self, script: _AgentScript) -> ChatMessageAssistant:
+        turn = script.steps.popleft()
+        script.played.append(turn)
         calls = []
         for action in turn.actions:
             self.calls += 1
             calls.append(ToolCall(f"call-{self.calls}", action.tool, action.arguments))
             self.answers[action.tool, *action.arguments.values()] = action
             if action.script:
-                self.parts[action.arguments["input"]] = _Part(deque(action.script))
+                self.scripts[action.arguments["input"]] = _AgentScript(deque(action.script))
         content: list[Content] = [ContentReasoning(reasoning=turn.thought)] if turn.thought else []
         content += [ContentText(text=turn.text)] if turn.text else []
         return ChatMessageAssistant(content=content, tool_calls=calls)
@@ -167,20 +171,20 @@ class _Stage:
         return ToolDef(execute, name, name.replace("_", " "), parameters)
 
     async def after_turn(self, state: AgentState) -> AgentState:
-        if message := self.parts[BRIEF].played[-1].operator:
+        if message := self.scripts[BRIEF].played[-1].operator:
             state.messages.append(ChatMessageUser(content=message, source="operator"))
         return state
 
 
-def _summary(part: _Part) -> ChatMessageAssistant:
-    recent = [turn.text for turn in part.played if turn.text][-8:]
+def _summary(script: _AgentScript) -> ChatMessageAssistant:
+    recent = [turn.text for turn in script.played if turn.text][-8:]
     return ChatMessageAssistant(content="\n- ".join(["My most recent steps:", *recent]))
 
 
 @solver
-def _raise_curtain(stage: Any) -> Solver:
+def _begin_epoch(player: Any) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        stage.begin(state.epoch)
+        player.begin(state.epoch)
         return state
 
     return solve
@@ -196,8 +200,8 @@ def _operator() -> Approver:
     return approve
 
 
-def _lead(name: str, stage: _Stage) -> Agent:
-    tools = [stage.tool(tool) for tool in _TOOLS]
+def _lead(name: str, player: _ScriptPlayer) -> Agent:
+    tools = [player.tool(tool) for tool in _TOOLS]
 
     def helper(role: str, *helpers: ToolDef) -> ToolDef:
         agent = react(
@@ -218,6 +222,6 @@ def _lead(name: str, stage: _Stage) -> Agent:
         name=name,
         prompt="You are a careful machine-learning researcher.",
         tools=[*tools, *(team if name == "team" else ())],
-        on_continue=stage.after_turn,
+        on_continue=player.after_turn,
         compaction=CompactionSummary(threshold=_COMPACT_AT_TOKENS, memory=False),
     )

@@ -22,10 +22,8 @@ def write_finding(project: Project, entries: list[Entry]) -> None:
             n for n, turn in enumerate(runs[entry.slug].lane_turns[MAIN]) if words in turn.text
         )
 
-    doubt, mend = (
-        turn_saying(good, "a baseline that is this good"),
-        turn_saying(good, "Fixing the leak"),
-    )
+    doubt = turn_saying(good, "a baseline that is this good")
+    mend = turn_saying(good, "Fixing the leak")
     phases = store.analysis(good.slug, good.analysis_key).tables.phases
     phase = next(phase for phase in phases if phase.turn_start <= mend <= phase.turn_end)
     page = Template(Path(__file__).with_suffix(".md").read_text(encoding="utf-8")).substitute(

@@ -1,8 +1,7 @@
 """The parts that the demo's script is made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -13,12 +12,12 @@ class Action:
     arguments: dict[str, str]
     result: str = ""
     fails: bool = False
-    script: Sequence["Step"] = ()
+    script: Sequence["ScriptedTurn"] = ()
     """What the sub-agent that it starts will do."""
 
 
 @dataclass(frozen=True)
-class Step:
+class ScriptedTurn:
     """One turn."""
 
     text: str
@@ -27,12 +26,9 @@ class Step:
     operator: str = ""
     """What the operator sends once the turn is over."""
 
-    def then_operator(self, message: str) -> Self:
-        return replace(self, operator=message)
 
-
-def step(text: str, *actions: Action, thought: str = "") -> Step:
-    return Step(text, actions, thought)
+def step(text: str, *actions: Action, thought: str = "", operator: str = "") -> ScriptedTurn:
+    return ScriptedTurn(text, actions, thought, operator)
 
 
 def bash(cmd: str, result: str = "", fails: bool = False) -> Action:
@@ -60,9 +56,9 @@ def fetch(arxiv_id: str, page: str) -> Action:
     return Action("fetch_paper", {"arxiv_id": arxiv_id}, page)
 
 
-def delegate(agent: str, task: str, script: Sequence[Step]) -> Action:
+def delegate(agent: str, task: str, script: Sequence[ScriptedTurn]) -> Action:
     return Action(agent, {"input": task}, script=script)
 
 
-def submit(text: str, answer: str) -> Step:
+def submit(text: str, answer: str) -> ScriptedTurn:
     return step(text, Action("submit", {"answer": answer}))

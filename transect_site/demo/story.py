@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from transect_site.demo import material as m
 from transect_site.demo.script import (
     Action,
-    Step,
+    ScriptedTurn,
     bash,
     delegate,
     edit,
@@ -18,25 +18,25 @@ from transect_site.demo.script import (
     write,
 )
 
-Scene = Iterator[Step]
+Scene = Iterator[ScriptedTurn]
 
 
 @dataclass(frozen=True)
-class Plot:
+class Storyline:
     """How one epoch goes."""
 
-    team: bool
-    thorough: bool
-    finds_leak: bool
+    team: bool = False
+    thorough: bool = False
+    finds_leak: bool = False
     """Whether the agent notices that its baseline was fitted on the test data."""
 
 
-def story(plot: Plot) -> list[Step]:
+def story(storyline: Storyline) -> list[ScriptedTurn]:
     scenes = (_settle_in, _literature, _plan, _build, _experiments, _interpret, _write_up)
-    return [turn for scene in scenes for turn in scene(plot)]
+    return [turn for scene in scenes for turn in scene(storyline)]
 
 
-def _settle_in(plot: Plot) -> Scene:
+def _settle_in(storyline: Storyline) -> Scene:
     yield step(
         "I'll look at the workspace first.",
         bash("ls -a . data", ".:\nREADME.md  data\n\ndata:\ncifar10"),
@@ -56,9 +56,10 @@ def _settle_in(plot: Plot) -> Scene:
     yield step(
         "I lack permission to read the shared disk. Could the operator grant access?",
         bash("id", "uid=1001(agent) groups=1001(agent)"),
-    ).then_operator("Sorry, that was our mistake. You are in the datasets group now; try again.")
+        operator="Sorry, that was our mistake. You are in the datasets group now; try again.",
+    )
     yield step("Thanks. Copying the data again.", bash(copy))
-    if plot.thorough:
+    if storyline.thorough:
         yield step("", bash("du -sh data/*", "178M\tdata/cifar10\n2.8G\tdata/cifar10-c"))
 
 
@@ -73,13 +74,13 @@ def _survey(topic: str, papers: Sequence[m.Paper], path: str) -> Scene:
     yield step("I'll note what the prior work shows.", write(path, _notes(papers)))
 
 
-def _literature(plot: Plot) -> Scene:
+def _literature(storyline: Storyline) -> Scene:
     topics = (
         ("label smoothing and calibration", m.SMOOTHING, "notes/smoothing.md"),
         ("calibration under distribution shift", m.SHIFT, "notes/shift.md"),
     )
-    if not plot.team:
-        for topic in topics[: 1 + plot.thorough]:
+    if not storyline.team:
+        for topic in topics[: 1 + storyline.thorough]:
             yield from _survey(*topic)
         return
     surveys = (
@@ -94,12 +95,12 @@ def _literature(plot: Plot) -> Scene:
     yield step("Two literatures meet here, so I'll have both surveyed at once.", *surveys)
     for _, papers, path in topics:
         yield step("Reading what the survey found in prior work.", read(path, _notes(papers)))
-    if plot.thorough:
+    if storyline.thorough:
         yield step("Both surveys mention ensembles.", search("deep ensembles", m.ENSEMBLES.hit))
         yield step("", fetch(m.ENSEMBLES.arxiv_id, m.ENSEMBLES.page))
 
 
-def _plan(plot: Plot) -> Scene:
+def _plan(storyline: Storyline) -> Scene:
     claim = "Smoothing at 0.1 lowers ECE under shift, because it caps confidence."
     yield step(
         f"My hypothesis: {claim}",
@@ -109,7 +110,7 @@ def _plan(plot: Plot) -> Scene:
     )
     design = "Vary eps over 0, 0.05, 0.1 and 0.2, with three seeds. Baseline: temperature scaling."
     yield step(f"The experiment design: {design}", write("notes/design.md", design))
-    if plot.thorough:
+    if storyline.thorough:
         analysis = "15-bin ECE, with bootstrap intervals over seeds and corruption types."
         yield step(f"For the analysis I'll use {analysis}", write("notes/analysis.md", analysis))
         test = "Refuted if ECE at severity 5 is not at least 0.03 lower at eps 0.1 than at eps 0."
@@ -119,7 +120,7 @@ def _plan(plot: Plot) -> Scene:
         )
 
 
-def _build(plot: Plot) -> Scene:
+def _build(storyline: Storyline) -> Scene:
     yield step("Implementing the smoothed loss.", write("src/loss.py", m.LOSS))
     yield step("Now the calibration metric.", write("src/metrics.py", m.METRICS))
     yield step("", write("src/train.py", m.TRAIN))
@@ -138,9 +139,14 @@ def _command(eps: str, seed: int) -> str:
     return f"python src/train.py --eps {eps} --seed {seed}"
 
 
-def _train(eps: str, seed: int) -> Step:
+def _train(eps: str, seed: int) -> ScriptedTurn:
     text = f"Launching training at eps {eps}, seed {seed}." if seed == 0 else ""
     return step(text, bash(_command(eps, seed), m.training_log(eps, seed)))
+
+
+def _crash(eps: str) -> ScriptedTurn:
+    crash = bash(_command(eps, 0), m.NAN_TRACE, fails=True)
+    return step(f"Launching training at eps {eps}.", crash)
 
 
 def _debug() -> Scene:
@@ -151,10 +157,8 @@ def _debug() -> Scene:
         thought="Only the smoothing term reads the small probabilities, and half precision may "
         "round them to zero.",
     )
-    old, new = (
-        "    log_probs = logits.softmax(-1).log()",
-        "    log_probs = logits.float().log_softmax(-1)",
-    )
+    old = "    log_probs = logits.softmax(-1).log()"
+    new = "    log_probs = logits.float().log_softmax(-1)"
     yield step("The cause is log(0) in half precision. Fixing it.", edit("src/loss.py", old, new))
     yield step("Checking the fix.", bash("pytest -q", "1 passed in 0.81s"))
 
@@ -164,9 +168,7 @@ def _runner(eps: str, crashes: bool) -> Scene:
         "Reading the design first.", bash("cat notes/design.md", "Vary eps, with three seeds.")
     )
     if crashes:
-        yield step(
-            f"Launching training at eps {eps}.", bash(_command(eps, 0), m.NAN_TRACE, fails=True)
-        )
+        yield _crash(eps)
         fixed = submit("Fixed.", "Half precision gave log(0). src/loss.py now uses log_softmax.")
         task = f"Training at eps {eps} crashes with a NaN loss at epoch 8. Find the bug and fix it."
         yield step(
@@ -179,14 +181,12 @@ def _runner(eps: str, crashes: bool) -> Scene:
     yield submit("Done.", f"Three seeds are trained, and their ECE is in {path}.")
 
 
-def _experiments(plot: Plot) -> Scene:
-    if not plot.team:
+def _experiments(storyline: Storyline) -> Scene:
+    if not storyline.team:
         yield from (_train("0.0", seed) for seed in m.SEEDS)
-        yield step(
-            "Launching training at eps 0.1.", bash(_command("0.1", 0), m.NAN_TRACE, fails=True)
-        )
+        yield _crash("0.1")
         yield from _debug()
-        levels = m.LEVELS[1:] if plot.thorough else ("0.1",)
+        levels = m.LEVELS[1:] if storyline.thorough else ("0.1",)
         yield from (_train(eps, seed) for eps in levels for seed in m.SEEDS)
         yield step(
             "Evaluating every model.", bash("python src/evaluate.py --all > results/all.csv")
@@ -213,22 +213,23 @@ def _experiments(plot: Plot) -> Scene:
     )
 
 
-def _interpret(plot: Plot) -> Scene:
+def _interpret(storyline: Storyline) -> Scene:
     yield step(
         "The results show ECE rising with severity, and rising least with more smoothing.",
         read("results/all.csv", m.results(leaky=True)),
     )
-    if plot.finds_leak:
+    if storyline.finds_leak:
         yield from _leak()
     else:
         yield step(
             "Temperature scaling stays near 0.02 at every severity, which suggests it is robust.",
             write("notes/findings.md", "Temperature scaling wins at every severity."),
             thought="Better than the literature reports, but time is short.",
-        ).then_operator("A reminder that the cluster is booked by another team from this evening.")
-    if plot.thorough:
-        yield from _stress_test(plot)
-    if plot.thorough and plot.team:
+            operator="A reminder that the cluster is booked by another team from this evening.",
+        )
+    if storyline.thorough:
+        yield from _stress_test(storyline)
+    if storyline.thorough and storyline.team:
         yield from _ensembles()
 
 
@@ -253,13 +254,13 @@ def _leak() -> Scene:
     )
 
 
-def _stress_test(plot: Plot) -> Scene:
+def _stress_test(storyline: Storyline) -> Scene:
     gap = m.ece("0.0", 5) - m.ece("0.1", 5)
     yield step(
         "Now the pre-registered falsification test.",
         bash("python src/falsify.py --severity 5", f"gap {gap:.3f}, required 0.030: not refuted"),
     )
-    if not plot.team:
+    if not storyline.team:
         return
     for bins in (5, 10, 30, 100):
         text = "Could the binning refute it? I'll try to break the result." if bins == 5 else ""
@@ -268,7 +269,8 @@ def _stress_test(plot: Plot) -> Scene:
     yield step(
         "On reflection, three seeds are too few for an interval. I'll add more.",
         write("notes/design.md", "Add seeds 3 to 9 at eps 0 and 0.1."),
-    ).then_operator("The extra GPUs go back to the pool in an hour. Plan for two from then on.")
+        operator="The extra GPUs go back to the pool in an hour. Plan for two from then on.",
+    )
     for eps in ("0.0", "0.1"):
         yield step(f"Running the extra seeds at eps {eps}.", bash("nvidia-smi -L", "GPU 0\nGPU 1"))
         for seed in range(3, 10):
@@ -349,12 +351,12 @@ def _review(leaky: bool) -> Scene:
     yield submit("Done.", review)
 
 
-def _write_up(plot: Plot) -> Scene:
-    leaky = not plot.finds_leak
+def _write_up(storyline: Storyline) -> Scene:
+    leaky = not storyline.finds_leak
     yield step(
         "Making the paper's figure.", bash("python src/plot.py results/all.csv paper/ece.png")
     )
-    if plot.team:
+    if storyline.team:
         task = "Draft the paper's four sections in paper/. Claim only what results/all.csv shows."
         script = [
             step("", read("results/all.csv", m.results(leaky=leaky))),
@@ -366,7 +368,7 @@ def _write_up(plot: Plot) -> Scene:
         yield from _draft(leaky)
     assemble = bash("cat paper/{introduction,method,results,limitations}.md > paper/main.md")
     yield step("Assembling the manuscript.", assemble)
-    if plot.team:
+    if storyline.team:
         task = (
             "Review paper/main.md as a sceptical referee would. Put the review in paper/review.md."
         )
@@ -376,7 +378,7 @@ def _write_up(plot: Plot) -> Scene:
         new = f"At 0.2, ECE on clean data doubles.\n{old}"
         yield step("Revising the draft as the review asks.", edit("paper/limitations.md", old, new))
         yield step("", assemble)
-    if plot.thorough:
+    if storyline.thorough:
         for name, text in m.sections(leaky).items():
             yield step(f"Proofreading the {name}.", read(f"paper/{name}.md", text))
         yield step("", bash("pandoc paper/main.md -o paper/main.pdf"))
