@@ -176,6 +176,39 @@ def test_no_answer_is_never_unconfirmed_and_is_asked_for_again(cite, server, pro
     assert not any(secret in stored for secret in (b"plainword", b"otherword", b"someone@"))
 
 
+def test_fresh_asks_again_once_and_keeps_old_answers_if_none_come(server, tmp_path, project):
+    runs = [Agent().says(f"I am {id}.").sample(id) for id in "ab"]
+    log = write_log(tmp_path / "log.eval", *runs)
+    (tmp_path / "own.bib").write_text(
+        "@misc{a, doi = {10.1000/five}} @misc{b, title = {Newly Listed Work}}"
+    )
+    layer = f"citations,{server.options},bibliography={tmp_path / 'own.bib'}"
+
+    def grades(**settings):
+        server.requests.clear()
+        results = transect(
+            log, project=project, all_samples=True, build=False, extra_layers=[layer], **settings
+        )
+        return rows(results.layer_frames["citations"], "grade", "unanswered")
+
+    assert grades() == 2 * [(SINGLE, None), (UNCONFIRMED, None)]
+    server.works = [*WORKS, Work("W9", "Newly Listed Work", "openalex")]
+    server.works.append(Work("W10", "Known to the Publisher Alone", "openalex", "10.1000/five"))
+    assert grades() == 2 * [(SINGLE, None), (UNCONFIRMED, None)]
+
+    renewed = 2 * [(MULTI, None), (TITLE, None)]
+    assert grades(fresh=True) == renewed
+    paths = [request.path for _, request in asked(server, "openalex")]
+    assert paths == ["works/doi:10.1000/five", "works"]
+
+    server.fault = lambda request: HANG_UP if request.registry == "openalex" else None
+    with pytest.warns(UserWarning, match="Stored answers were used .* from OpenAlex"):
+        assert grades(fresh=True) == renewed
+    assert len(asked(server, "crossref")) == 1
+    assert grades() == renewed
+    assert server.requests == []
+
+
 def test_replies_that_look_like_answers_and_limits_that_are_reached(cite, server, project):
     faults = {
         # The day's allowance is spent, which leaves no point in waiting.

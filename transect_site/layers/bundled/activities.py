@@ -45,13 +45,12 @@ def activities(spec: Spec, batch: int = 10, chars: int = 2_000) -> list[Layer]:
 def _layer(name: str, question: str, categories: Any, batch: int, chars: int) -> Layer:
     title = name[:1].upper() + name[1:] or "Activities"
     labels = (c.get("label") if isinstance(c, Mapping) else c for c in categories)
-    residual = _RESIDUAL["label"] not in (_snake(str(label)) for label in labels)
+    if _RESIDUAL["label"] not in (_snake(str(label)) for label in labels):
+        categories = [*categories, _RESIDUAL]
     turns = reasoning_turns(batch, _NEIGHBOURS, chars=chars, every_turn=True)
     return Layer(
         f"activities_{_snake(name)}".rstrip("_"),
-        scanner=cohort_llm_scanner(
-            question, [*categories, *[_RESIDUAL] * residual], batch=True, loader=turns
-        ),
+        scanner=cohort_llm_scanner(question, categories, batch=True, loader=turns),
         section=_section,
         tags={"label": title},
         audit=True,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from transect_site import Component, Context, Layer, Markdown, Table
-from transect_site.layers.bundled.typed import typed
+from transect_site.layers.bundled.typed_frame import typed_frame
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -57,11 +57,11 @@ def _tables(context: Context) -> dict[str, pd.DataFrame]:
             seen = [after(turn) | {"event": event} for turn in turns.dropna()]
             rows += seen
             counts += _counts(event, seen, after, len(of_turn)) if seen else []
-    return {"event_proximity": typed(rows, _EVENTS), "counts": typed(counts, _COUNTS)}
+    return {"event_proximity": typed_frame(rows, _EVENTS), "counts": typed_frame(counts, _COUNTS)}
 
 
 def _after(starts: list[int], of_turn: list[int], turn: int) -> dict[str, Any]:
-    """What follows an event that this turn was the first to see."""
+    """How the phases go on after an event that this turn was the first to see."""
     start = next(iter(starts[bisect_left(starts, turn) :][:1]), None)
     near = {name: start is not None and start < turn + n for name, n in _WITHIN.items()}
     goes_on = turn > 0 and of_turn[turn - 1] == of_turn[turn] != -1
@@ -71,7 +71,8 @@ def _after(starts: list[int], of_turn: list[int], turn: int) -> dict[str, Any]:
 def _counts(
     event: str, seen: list[dict[str, Any]], after: Callable[[int], dict[str, Any]], turns: int
 ) -> Iterator[dict[str, Any]]:
-    """By chance, each event falls just before any turn but the first, so a count is binomial."""
+    """Count each measure, beside the binomial count for events placed at random turns."""
+    # By chance, an event falls just before any turn but the first.
     anywhere = [after(turn) for turn in range(1, turns)] or [after(0)]
     for measure in _MEASURES if event == "compaction" else _WITHIN:
         chance = sum(row[measure] for row in anywhere) / len(anywhere)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from transect_site import Component, Context, Layer, Markdown, Table
-from transect_site.layers.bundled.typed import typed
+from transect_site.layers.bundled.typed_frame import typed_frame
 
 if TYPE_CHECKING:
     from altair import TopLevelMixin
@@ -28,7 +28,7 @@ def transitions() -> Layer:
 
 def _rows(context: Context) -> pd.DataFrame:
     if (phases := context.frames["phases"]).empty:
-        return typed([], _COLUMNS)
+        return typed_frame([], _COLUMNS)
     labels = context.frames["label_definitions"]
     operational = set(labels["label"][labels["ops"] & (labels["surface"] == "phases")])
     kept = [phase for phase in phases.to_dict("records") if phase["phase"] not in operational]
@@ -42,7 +42,7 @@ def _rows(context: Context) -> pd.DataFrame:
         for before, after in pairwise(kept)
         if before["phase"] != after["phase"]
     ]
-    return typed(rows, _COLUMNS)
+    return typed_frame(rows, _COLUMNS)
 
 
 def _section(context: Context) -> list[Any]:

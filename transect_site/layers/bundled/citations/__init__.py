@@ -7,8 +7,8 @@ from dotenv import find_dotenv, load_dotenv
 from pydantic import HttpUrl
 
 from transect_site import Context, Layer
-from transect_site.layers.bundled.citations.answers import Answers
-from transect_site.layers.bundled.citations.bibtex import Entry, read_bibtex
+from transect_site.layers.bundled.citations.bibtex import BibEntry, read_bibtex
+from transect_site.layers.bundled.citations.cache import CachedRegistry
 from transect_site.layers.bundled.citations.grading import check
 from transect_site.layers.bundled.citations.registries import Arxiv, Crossref, OpenAlex
 from transect_site.layers.bundled.citations.section import section
@@ -37,11 +37,16 @@ def citations(
     other_name = against.name if against else ""
     if other_name == own_name:
         other_name = f"The other {other_name}"
+    # With `--fresh`, a question is asked again once, however many of the command's runs need it.
+    renewed: set[Path] = set()
 
     def frame(context: Context) -> dict[str, pd.DataFrame]:
         mentioned = cited_works(context.run)
-        entries = own or [Entry(work) for work in mentioned]
-        sources = [Answers(registry, context.folder) for registry in registries]
+        entries = own or [BibEntry(work) for work in mentioned]
+        sources = [
+            CachedRegistry(registry, context.folder, renewed if context.fresh else None)
+            for registry in registries
+        ]
         names = [own_name] * len(entries) + [other_name] * len(other)
         checks = check([*entries, *other], sources, network=bool(other))
         checked = list(zip(names, checks, strict=True))
@@ -53,6 +58,8 @@ def citations(
                 f"A registry gave no answer for {open_questions:,} of the {len(table):,} entries, "
                 f"so their grades may rise. None of them counts as unconfirmed. {advice}".strip()
             )
+        if stale := ", ".join(source.registry.name for source in sources if source.not_renewed):
+            context.warnings.append(f"Stored answers were used where no new one came from {stale}.")
         return {"entries": table, **(network_tables(checked) if other else {})}
 
     return Layer("citations", frame=frame, section=section)

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from pybtex.database.input.bibtex import LowLevelParser
 from pybtex.exceptions import PybtexError
 
-from transect_site.layers.bundled.references.mentions import Reference, from_bibtex
+from transect_site.layers.bundled.references.mentions import CitedWork, from_bibtex
 
 # The parser reads every @ as a command, even in an entry that is commented out.
 _COMMENTED_OUT = re.compile(r"(?m)^[ \t]*%[^\n]*")
 
 
-class Entry(NamedTuple):
+class BibEntry(NamedTuple):
     """One item of a bibliography."""
 
-    work: Reference
+    work: CitedWork
     key: str | None = None
     year: int | None = None
 
@@ -33,7 +33,7 @@ class _Strings(UserDict[str, str]):
         return self.data.get(name.lower(), "")
 
 
-def read_bibtex(path: Path) -> list[Entry]:
+def read_bibtex(path: Path) -> list[BibEntry]:
     """A file's entries, without exact repeats. Two that share only a key are both kept."""
     text = _COMMENTED_OUT.sub("", _read(path))
     try:
@@ -61,7 +61,7 @@ def _read(path: Path) -> str:
         return data.decode("cp1252", "replace")
 
 
-def _entry(key: str, pairs: list[tuple[str, list[str]]]) -> Entry:
+def _entry(key: str, pairs: list[tuple[str, list[str]]]) -> BibEntry:
     fields = {name.lower(): "".join(parts) for name, parts in reversed(pairs)}
     year = re.search(r"\d{4}", fields.get("year") or fields.get("date", ""))
-    return Entry(from_bibtex(fields), key, int(year[0]) if year else None)
+    return BibEntry(from_bibtex(fields), key, int(year[0]) if year else None)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def _by_group() -> Any:
-    """Rows bring their group's name and colour, since these differ between runs."""
+    """Colour by group. Each row has its group's name and colour, since these differ by run."""
     import altair as alt
 
     legend = alt.Legend(title=None, orient="bottom", labelLimit=260, symbolOpacity=1)

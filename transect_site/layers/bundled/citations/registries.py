@@ -12,15 +12,15 @@ from xml.etree import ElementTree
 from httpx import Response, codes
 from pydantic import BaseModel
 
-from transect_site.layers.bundled.citations.service import TOO_MANY_REQUESTS, Service
-from transect_site.layers.bundled.references.mentions import Reference
+from transect_site.layers.bundled.citations.service import TOO_MANY_REQUESTS, WebService
+from transect_site.layers.bundled.references.mentions import CitedWork
 
 HITS = 10
 """A title is looked for on the first page of a search, which is ordered by relevance."""
 
 
-class Record(BaseModel, frozen=True):
-    """What a registry holds on a work. Only OpenAlex's say who cites whom."""
+class WorkRecord(BaseModel, frozen=True):
+    """What a registry holds on a work. Only OpenAlex fills in the year and the citations."""
 
     id: str
     title: str
@@ -31,20 +31,20 @@ class Record(BaseModel, frozen=True):
 
 class Registry(ABC):
     name: str
-    service: Service
+    service: WebService
     batch = 1
     """How many ids one request may hold."""
 
     @abstractmethod
-    def ids(self, work: Reference) -> list[str]:
-        """Those of a work's ids that it could know, as it spells them."""
+    def ids(self, work: CitedWork) -> list[str]:
+        """The ids of a work that this registry could know, in its own spelling."""
 
     @abstractmethod
-    def look_up(self, ids: Sequence[str]) -> dict[str, list[Record]]:
-        """Each id's record, or none where it knows of none."""
+    def look_up(self, ids: Sequence[str]) -> dict[str, list[WorkRecord]]:
+        """The records for each id. The list is empty for an id that the registry does not know."""
 
     @abstractmethod
-    def search(self, title: str) -> list[Record]: ...
+    def search(self, title: str) -> list[WorkRecord]: ...
 
 
 class OpenAlex(Registry):
@@ -55,20 +55,20 @@ class OpenAlex(Registry):
         key = _if_set("api_key", "OPENALEX_API_KEY")
         self._has_key = bool(key)
         # One work at a time is free, whereas a search or a list draws on the day's budget.
-        self.service = Service(address, pause=0.1, query=key, metered=["/works"])
+        self.service = WebService(address, pause=0.1, query=key, metered=["/works"])
 
-    def ids(self, work: Reference) -> list[str]:
+    def ids(self, work: CitedWork) -> list[str]:
         preprint = work.arxiv_id and f"10.48550/arxiv.{work.arxiv_id}"
         return [doi for doi in (work.doi, preprint) if doi]
 
-    def look_up(self, ids: Sequence[str]) -> dict[str, list[Record]]:
+    def look_up(self, ids: Sequence[str]) -> dict[str, list[WorkRecord]]:
         read = _one_or_none(self._record)
         return {
             doi: self.service.get(f"/works/doi:{quote(doi)}", read, select=self._FIELDS)
             for doi in ids
         }
 
-    def search(self, title: str) -> list[Record]:
+    def search(self, title: str) -> list[WorkRecord]:
         return self.service.get(
             "/works",
             lambda reply: [self._record(work) for work in _json(reply)["results"]],
@@ -89,8 +89,8 @@ class OpenAlex(Registry):
         return ""
 
     @staticmethod
-    def _record(work: Any) -> Record:
-        return Record(
+    def _record(work: Any) -> WorkRecord:
+        return WorkRecord(
             id=work["id"],
             title=_plain(work["title"] or ""),
             year=work["publication_year"],
@@ -105,16 +105,16 @@ class Crossref(Registry):
     def __init__(self, address: str) -> None:
         headers = _if_set("User-Agent", "CROSSREF_MAILTO", "transect-site (mailto:{})")
         headers |= _if_set("Crossref-Plus-API-Token", "CROSSREF_API_KEY", "Bearer {}")
-        self.service = Service(address, pause=0.2, headers=headers)
+        self.service = WebService(address, pause=0.2, headers=headers)
 
-    def ids(self, work: Reference) -> list[str]:
+    def ids(self, work: CitedWork) -> list[str]:
         return [work.doi] if work.doi else []
 
-    def look_up(self, ids: Sequence[str]) -> dict[str, list[Record]]:
+    def look_up(self, ids: Sequence[str]) -> dict[str, list[WorkRecord]]:
         read = _one_or_none(lambda body: self._record(body["message"]))
         return {doi: self.service.get(f"/works/{quote(doi, safe='')}", read) for doi in ids}
 
-    def search(self, title: str) -> list[Record]:
+    def search(self, title: str) -> list[WorkRecord]:
         return self.service.get(
             "/works",
             lambda reply: [self._record(work) for work in _json(reply)["message"]["items"]],
@@ -124,9 +124,9 @@ class Crossref(Registry):
         )
 
     @staticmethod
-    def _record(work: Any) -> Record:
+    def _record(work: Any) -> WorkRecord:
         parts = [*work.get("title", [])[:1], *work.get("subtitle", [])[:1]]
-        return Record(id=work["DOI"], title=_plain(": ".join(parts)))
+        return WorkRecord(id=work["DOI"], title=_plain(": ".join(parts)))
 
 
 class Arxiv(Registry):
@@ -134,24 +134,24 @@ class Arxiv(Registry):
     batch = 50
 
     def __init__(self, address: str) -> None:
-        self.service = Service(address, pause=3)
+        self.service = WebService(address, pause=3)
 
-    def ids(self, work: Reference) -> list[str]:
+    def ids(self, work: CitedWork) -> list[str]:
         return [work.arxiv_id] if work.arxiv_id else []
 
-    def look_up(self, ids: Sequence[str]) -> dict[str, list[Record]]:
+    def look_up(self, ids: Sequence[str]) -> dict[str, list[WorkRecord]]:
         records = self.service.get("/query", _feed, id_list=",".join(ids), max_results=len(ids))
         if records is None and len(ids) > 1:
             # One malformed id spoils a request, so halve it until that id is alone.
             return self.look_up(ids[: len(ids) // 2]) | self.look_up(ids[len(ids) // 2 :])
         return {id: [record for record in records or () if record.id == id] for id in ids}
 
-    def search(self, title: str) -> list[Record]:
+    def search(self, title: str) -> list[WorkRecord]:
         phrase = f'ti:"{_terms(title)}"'
         return self.service.get("/query", _feed, search_query=phrase, max_results=HITS) or []
 
 
-def _feed(reply: Response) -> list[Record] | None:
+def _feed(reply: Response) -> list[WorkRecord] | None:
     """The works in an Atom feed, or None if it says that an id is malformed."""
     if "/api/errors#incorrect_id_format" in reply.text:
         return None
@@ -164,7 +164,7 @@ def _feed(reply: Response) -> list[Record] | None:
         # Any other error is an entry too, which fails here for want of this address.
         _, versioned = entry.findtext("{*}id", "").split("/abs/")
         title = " ".join(entry.findtext("{*}title", "").split())
-        records.append(Record(id=re.sub(r"v\d+$", "", versioned.strip()), title=title))
+        records.append(WorkRecord(id=re.sub(r"v\d+$", "", versioned.strip()), title=title))
     return records
 
 
@@ -172,7 +172,7 @@ def _json(reply: Response) -> Any:
     return reply.raise_for_status().json()
 
 
-def _one_or_none(record: Callable[[Any], Record]) -> Callable[[Response], list[Record]]:
+def _one_or_none(record: Callable[[Any], WorkRecord]) -> Callable[[Response], list[WorkRecord]]:
     return lambda reply: [] if reply.status_code == codes.NOT_FOUND else [record(_json(reply))]
 
 
@@ -184,10 +184,10 @@ def _if_set(name: str, variable: str, template: str = "{}") -> dict[str, str]:
 
 
 def _terms(title: str) -> str:
-    """Most punctuation, and AND, OR and NOT in capitals, are operators in a search."""
+    """A title as plain search terms, since punctuation and AND, OR and NOT are operators."""
     return " ".join(re.findall(r"\w+(?:['.]\w+)*", title.lower().replace("’", "'")))
 
 
 def _plain(title: str) -> str:
-    """Publishers deposit titles with markup, as in `<i>E. coli</i>`."""
+    """A title without the markup that publishers deposit, as in `<i>E. coli</i>`."""
     return " ".join(re.sub(r"</?[A-Za-z][^<>]*>", "", html.unescape(title)).split())

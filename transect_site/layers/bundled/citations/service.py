@@ -18,10 +18,10 @@ TOO_MANY_REQUESTS = "HTTP 429"
 
 
 class Unanswered(Exception):
-    """Why there is no answer. It is published, so it never quotes a request or a reply."""
+    """A service gave no answer. The reason is published, so it never quotes a request or reply."""
 
 
-class Service:
+class WebService:
     """One request at a time, with `pause` seconds between them.
 
     Requests to the `metered` paths draw on a budget. Once it is spent, the others go on.
@@ -48,7 +48,7 @@ class Service:
         self._budget_spent_until = 0.0
 
     def get(self, path: str, read: Callable[[httpx.Response], T], **query: str | int) -> T:
-        """What `read` makes of a reply. If it raises, the reply was no answer."""
+        """Make a request, and parse its reply with `read`. Any failure raises `Unanswered`."""
         if monotonic() < self._rests_until:
             raise Unanswered(self._reason)
         if path in self._metered and monotonic() < self._budget_spent_until:
@@ -103,7 +103,7 @@ class Service:
 
 
 def _advertised_pause(reply: httpx.Response) -> float:
-    """Crossref gives its current limit as, say, 5 requests in "1s"."""
+    """The pause that a reply asks for. Crossref gives its limit as, say, 5 requests in "1s"."""
     requests = _number(reply, "X-Rate-Limit-Limit")
     return _number(reply, "X-Rate-Limit-Interval") / requests if requests else 0
 

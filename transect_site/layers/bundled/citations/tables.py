@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from transect_site.layers.bundled.citations.grading import Check
-from transect_site.layers.bundled.citations.registries import Record
+from transect_site.layers.bundled.citations.grading import EntryCheck
+from transect_site.layers.bundled.citations.registries import WorkRecord
 from transect_site.layers.bundled.references.mentions import plain_words
-from transect_site.layers.bundled.typed import typed
+from transect_site.layers.bundled.typed_frame import typed_frame
 
 SHARED = "both"
 
@@ -35,12 +35,12 @@ WORKS = {
 }
 LINKS = {"citing": "string", "cited": "string"}
 
-Checked = Sequence[tuple[str, Check]]
+CheckedEntries = Sequence[tuple[str, EntryCheck]]
 """Each entry's bibliography, and what is known of the entry."""
 
 
-def entry_table(checked: Checked, places: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
-    """`places` say where the run first mentions a work, by any of the work's names."""
+def entry_table(checked: CheckedEntries, places: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    """A row for each entry. `places` gives a work's first mention, by any of its names."""
     rows = (
         {
             **next((places[known] for known in one.entry.work.names if known in places), {}),
@@ -58,13 +58,13 @@ def entry_table(checked: Checked, places: Mapping[str, Mapping[str, Any]]) -> pd
         }
         for name, one in checked
     )
-    return typed(rows, ENTRIES)
+    return typed_frame(rows, ENTRIES)
 
 
-def network_tables(checked: Checked) -> dict[str, pd.DataFrame]:
+def network_tables(checked: CheckedEntries) -> dict[str, pd.DataFrame]:
     """The works that OpenAlex knows, and the citations among them."""
     bibliographies: dict[str, set[str]] = {}
-    versions: dict[str, list[Record]] = {}
+    versions: dict[str, list[WorkRecord]] = {}
     for name, one in checked:
         work = _identity(one)
         bibliographies.setdefault(work, set()).add(name)
@@ -87,11 +87,11 @@ def network_tables(checked: Checked) -> dict[str, pd.DataFrame]:
         if cited in node and node[cited] != node[record.id]
     }
     pairs = (dict(zip(LINKS, link, strict=True)) for link in sorted(links))
-    return {"works": typed(works, WORKS), "links": typed(pairs, LINKS)}
+    return {"works": typed_frame(works, WORKS), "links": typed_frame(pairs, LINKS)}
 
 
-def _identity(one: Check) -> str:
-    """A preprint and its published version are two records with one title, unless it is short."""
+def _identity(one: EntryCheck) -> str:
+    """A work's key. Records that share a long title are one work: a preprint and its paper."""
     record = one.in_openalex
     words = plain_words(record.title if record else one.title)
     return record.id if record and len(words.split()) < 4 else words

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from transect_site import Context, Layer, Markdown, Run, Table, TurnChart
-from transect_site.layers.bundled.references.mentions import Reference, mentions
-from transect_site.layers.bundled.typed import typed
+from transect_site.layers.bundled.references.mentions import CitedWork, mentions
+from transect_site.layers.bundled.typed_frame import typed_frame
 
 COLUMNS = {
     "lane": "string",
@@ -27,25 +27,25 @@ def references() -> Layer:
     return Layer("references", frame=_first_appearances, section=_section)
 
 
-def cited_works(run: Run) -> dict[Reference, dict[str, Any]]:
+def cited_works(run: Run) -> dict[CitedWork, dict[str, Any]]:
     """Each work, as fully as the run names it, with the place and source of its first mention."""
-    first: dict[Reference, dict[str, Any]] = {}
+    first: dict[CitedWork, dict[str, Any]] = {}
     for passage in sorted(_passages(run), key=lambda passage: passage.order):
         for mention in mentions(passage.text):
             first.setdefault(mention, {**passage.place, "source": passage.source})
 
-    known: dict[str, Reference] = {}
+    known: dict[str, CitedWork] = {}
     for mention in first:
         for name in mention.names:
             known[name] = known.get(name, mention).filled_from(mention)
 
-    def completed(mention: Reference) -> Reference:
+    def completed(mention: CitedWork) -> CitedWork:
         fuller = mention
         for name in mention.names:
             fuller = fuller.filled_from(known[name])
         return mention if fuller == mention else completed(fuller)
 
-    works: dict[str, tuple[Reference, dict[str, Any]]] = {}
+    works: dict[str, tuple[CitedWork, dict[str, Any]]] = {}
     for mention, where in first.items():
         work = completed(mention)
         works.setdefault(work.names[0], (work, where))
@@ -59,7 +59,7 @@ def _first_appearances(context: Context) -> pd.DataFrame:
         | {field: text or None for field, text in work._asdict().items()}
         for work, where in cited_works(context.run).items()
     ]
-    return typed(rows, COLUMNS)
+    return typed_frame(rows, COLUMNS)
 
 
 def _section(context: Context) -> list[TurnChart | Table | Markdown]:
@@ -110,7 +110,7 @@ def _passages(run: Run) -> Iterator[_Passage]:
 
 
 def _labelled(value: object, name: str = "") -> Iterator[str]:
-    """A tool's arguments as text. Only its name may say that a number is an arXiv id."""
+    """A tool's arguments as text. A name is kept if it shows that a number is an arXiv id."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _labelled(item, key)

@@ -11,8 +11,8 @@ from pybtex.exceptions import PybtexError
 from pybtex.richtext import Text
 
 
-class Reference(NamedTuple):
-    """What a text says of a work. What it does not say is empty."""
+class CitedWork(NamedTuple):
+    """A work as a text cites it. A field that the text does not give is empty."""
 
     arxiv_id: str = ""
     doi: str = ""
@@ -20,11 +20,11 @@ class Reference(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """What other mentions of the work may share with it, the surest first."""
+        """The ids and the title by which other mentions are matched with it, the surest first."""
         return [name for name in (self.arxiv_id, self.doi, plain_words(self.title)) if name]
 
-    def filled_from(self, other: "Reference") -> "Reference":
-        return Reference(*(own or theirs for own, theirs in zip(self, other, strict=True)))
+    def filled_from(self, other: "CitedWork") -> "CitedWork":
+        return CitedWork(*(own or theirs for own, theirs in zip(self, other, strict=True)))
 
 
 def plain_words(title: str) -> str:
@@ -50,17 +50,17 @@ _PAGE_OF_DOI = re.compile(r"(?:v\d\d?\.(?:full|abstract)|/(?:full|abstract|e?pdf
 _RATIO = re.compile(r"[\d.]+/(?:\D*+\d{0,2}\D*|\d{1,4}(?:\.\d+)?\D*)")
 
 
-def _ids(line: str) -> Iterator[tuple[int, int, Reference]]:
+def _ids(line: str) -> Iterator[tuple[int, int, CitedWork]]:
     for found in _ID.finditer(line):
         if found["arxiv"]:
             # An old id is the same with or without its subject class, as in math.GT/0309136.
-            yield *found.span(), Reference(re.sub(r"\.[a-z]+/", "/", found["arxiv"].lower()))
+            yield *found.span(), CitedWork(re.sub(r"\.[a-z]+/", "/", found["arxiv"].lower()))
             continue
         doi = unquote(found["doi"]).replace("\\", "").lower().rstrip(".:;/_-")
         doi = _PAGE_OF_DOI.sub("", doi)
         announced = "doi" in line[max(found.start() - 16, 0) : found.start()].lower()
         if "/" in doi and (announced or not _RATIO.fullmatch(doi)):
-            yield *found.span(), Reference(doi=doi)
+            yield *found.span(), CitedWork(doi=doi)
 
 
 # Titles
@@ -91,7 +91,7 @@ _PROSE = re.compile(
 )
 
 
-def _in_line(line: str) -> Iterator[Reference]:
+def _in_line(line: str) -> Iterator[CitedWork]:
     """A line's ids, each with the title that stands by it, and then its other titles."""
     ids = list(_ids(line))
     edges = [0, *(edge for start, end, _ in ids for edge in (start, end)), len(line)]
@@ -112,7 +112,7 @@ def _in_line(line: str) -> Iterator[Reference]:
     for gap, found in zip(gaps, titles, strict=True):
         for title in found:
             if _SCHOLARLY.search(gap, max(title.start() - 60, 0), title.end() + 60):
-                yield Reference(title=_title(title))
+                yield CitedWork(title=_title(title))
 
 
 def _title(found: re.Match[str]) -> str:
@@ -128,11 +128,11 @@ _FIELD = re.compile(rf'\b(\w++)\s*+=\s*+({_BRACED}|"(?:\\.|[^"\\])*+")')
 _ID_FIELDS = ("doi", "url", "journal", "volume", "booktitle", "howpublished", "note")
 
 
-def from_bibtex(fields: Mapping[str, str]) -> Reference:
+def from_bibtex(fields: Mapping[str, str]) -> CitedWork:
     """The work that an entry cites, given its fields by their names in lower case."""
     texts = [f"{name} {fields[name]}" for name in _ID_FIELDS if name in fields]
     texts += [f"arXiv:{fields[name].strip()}" for name in ("eprint", "arxivid") if name in fields]
-    work = Reference(title=_from_latex(fields.get("title", "")))
+    work = CitedWork(title=_from_latex(fields.get("title", "")))
     for text in texts:
         # DBLP has `volume = {abs/1706.03762}`, and some exports brace a DOI's underscores.
         for _, _, found in _ids(re.sub("[{}]", "", text).replace("volume abs/", "arXiv:")):
@@ -158,7 +158,7 @@ _CUES = [
 ]
 
 
-def mentions(text: str) -> Iterator[Reference]:
+def mentions(text: str) -> Iterator[CitedWork]:
     # Splitting on a pattern with one group gives the text and the entries in turn.
     for i, part in enumerate(_ENTRY.split(text)):
         if i % 2 == 0:

@@ -13,13 +13,13 @@ Evidence = Literal["file tool", "patch", "search", "redirect", "command", "copy"
 class Access:
     verb: Verb
     path: str
-    """It may hold the marks of `words`."""
+    """It may hold the marks that `shell_words` puts in place of wildcards and variables."""
     evidence: Evidence
     target: str = ""
     """Where a copy goes."""
 
 
-class Gap(StrEnum):
+class Unparsed(StrEnum):
     """Why a call may have touched more files than we know."""
 
     SYNTAX = "unreadable syntax"

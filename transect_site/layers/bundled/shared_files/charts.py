@@ -18,7 +18,7 @@ _SHORTENED = "truncate(replace(%s, regexp('^.+((/[^/]+){2}/?)$'), '…$1'), 32, 
 
 @cache
 def tracks(height: int, kinds: tuple[str, str]) -> Any:
-    """Rows give `y` in pixels. A record's arc runs from its write to its read."""
+    """The chart of sessions and files. Rows give `y` in pixels, and arcs join writes to reads."""
     order = alt.Axis(title="Position in the log", grid=False, tickCount=8, tickMinStep=1)
     x = alt.X("order:Q", axis=order, scale=alt.Scale(nice=False, zero=False, padding=8))
     y = alt.Y("y:Q", scale=None, axis=None)

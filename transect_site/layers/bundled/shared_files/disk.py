@@ -6,15 +6,16 @@ from pathlib import PurePosixPath
 from typing import Generic, TypeVar
 
 from .access import is_anchored, resolve
-from .words import has_wildcard, literal, matches
+from .shell_words import has_wildcard, literal, matches
 
 T = TypeVar("T")
 
 
 def starting_directory(paths: Iterable[str]) -> str:
-    """The directory that most often turns one of these relative paths into an absolute one.
+    """Guess the starting directory, which logs do not record.
 
-    Logs do not record it. One bare name, such as `README.md`, is no evidence, and nor is a tie.
+    It is the one that most often turns one of these relative paths into one of the absolute ones. A
+    single bare name, such as `README.md`, is no evidence, and nor is a tie.
     """
     distinct = set(paths)
     votes: Counter[str] = Counter()
@@ -27,11 +28,11 @@ def starting_directory(paths: Iterable[str]) -> str:
     return best if most > max(next_most, 1) else "."
 
 
-class Disk(Generic[T]):
+class KnownFiles(Generic[T]):
     def __init__(self, start: str) -> None:
         self.files: dict[PurePosixPath, T] = {}
         self.folders: dict[PurePosixPath, set[str]] = defaultdict(set)
-        """The names in each."""
+        """The names of the entries in each folder."""
         self._start = start
         self.make_folder(PurePosixPath(start))
 

@@ -16,7 +16,7 @@ _PLACE = ["lane", "session", "lane_turn", "turn", "order"]
 
 
 def agents(rows: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
-    """A session goes by its lane's id, unless it has a name of its own."""
+    """The name to show for each row: its session's in the main lane, and else its lane's id."""
     lane, session = rows[f"{prefix}lane"], rows[f"{prefix}session"]
     return session.where(lane == "main", lane)
 
@@ -59,7 +59,7 @@ def tracks(run: Run, records: pd.DataFrame, sessions: pd.DataFrame) -> Component
 
 
 def _strip(sessions: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple[str, float]], int]:
-    """Give each session its `y`. Returns the rows' names and their whole height too."""
+    """Give each session its `y`. Also return the rows' labels and their total height."""
     if len(sessions) <= _MOST_NAMED_SESSIONS:
         y = [_ROW * (n + 0.5) for n in range(len(sessions))]
         names = list(zip(sessions["agent"], y, strict=True))

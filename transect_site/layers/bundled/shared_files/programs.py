@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from .access import Access, Gap
-from .words import STAR, has_wildcard
+from .access import Access, Unparsed
+from .shell_words import STAR, has_wildcard
 
 Options = dict[str, str]
 
@@ -76,7 +76,7 @@ def parse(program: str, arguments: Sequence[str], mixed: bool = True) -> tuple[O
     return options, operands
 
 
-def effects(program: str, arguments: Sequence[str]) -> Iterator[Access | Gap]:
+def effects(program: str, arguments: Sequence[str]) -> Iterator[Access | Unparsed]:
     options, operands = parse(program, arguments)
     match program:
         case _ if program in _READERS:
@@ -86,7 +86,7 @@ def effects(program: str, arguments: Sequence[str]) -> Iterator[Access | Gap]:
         case "sed" if options.keys() & {"-i", "--in-place"}:
             yield from (Access("write", path, "command") for path in _files(options, operands))
         case "jq" if options.keys() & {"--arg", "--argjson", "--args", "--rawfile", "--slurpfile"}:
-            yield Gap.PROGRAM
+            yield Unparsed.PROGRAM
         case "sed" | "awk" | "jq":
             yield from (Access("read", path, "command") for path in _files(options, operands))
         case "sort":
@@ -109,15 +109,15 @@ def effects(program: str, arguments: Sequence[str]) -> Iterator[Access | Gap]:
             inline = {"-c", "-m"} if program == "python" else {"-e", "-p"}
             if operands and not any(map(options.get, inline)):
                 yield Access("read", operands[0], "script")
-            yield Gap.PROGRAM
+            yield Unparsed.PROGRAM
         case "find" if _FIND_ACTS.isdisjoint(arguments):
             pass
         case _ if program not in _NO_CONTENTS:
-            yield Gap.PROGRAM
+            yield Unparsed.PROGRAM
 
 
 def _files(options: Options, operands: list[str]) -> list[str]:
-    """The first operand is a pattern or a script, unless an option gave that."""
+    """The operands that are files. The first is a pattern or script, unless an option gave it."""
     operands = operands[1:] if operands[:1] == [""] and "-i" in options else operands  # BSD sed
     return operands if options.keys() & _GIVES_PATTERN else operands[1:]
 

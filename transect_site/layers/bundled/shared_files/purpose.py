@@ -7,8 +7,8 @@ from typing import Any
 
 from transect_site import Run
 
-from .records import Record, records_of
-from .tools import Step, session_of, steps_of
+from .records import SharedRead, records_of
+from .tools import ToolStep, session_of, steps_of
 
 UNCLEAR = "unclear"
 QUESTION = "An agent read a file that another agent had written. What was the read for?"
@@ -29,7 +29,9 @@ _ASSESSOR = re.compile(r"(?i)(?<![a-z])(auditor|checker|critic|referee|reviewer|
 _ASSESS = re.compile(r"(?i)\s*(assess|audit|check that|critique|review|verify)\b")
 
 
-def by_rule(run: Run, steps: Sequence[Step], records: Sequence[Record]) -> Iterator[str | None]:
+def by_rule(
+    run: Run, steps: Sequence[ToolStep], records: Sequence[SharedRead]
+) -> Iterator[str | None]:
     """Each record's purpose, by the first rule that fits."""
     last_write = {session_of(step.at): step.at.order for step in steps if _writes(step)}
     for record in records:
@@ -50,12 +52,12 @@ def by_rule(run: Run, steps: Sequence[Step], records: Sequence[Record]) -> Itera
         yield next((purpose for purpose, fits in rules.items() if fits), None)
 
 
-def _writes(step: Step) -> bool:
+def _writes(step: ToolStep) -> bool:
     return any(access.verb in ("write", "copy") for access in step.accesses)
 
 
 def scanner() -> Any:
-    """Judges the records that no rule fits."""
+    """Make the scanner that judges the records which no rule fits."""
     from transect_site import Item, cohort_llm_scanner, run_items  # These import Scout.
 
     def unexplained(run: Run) -> Iterator[Item]:
@@ -69,7 +71,7 @@ def scanner() -> Any:
     return cohort_llm_scanner(QUESTION, PURPOSES, batch=True, loader=loader)
 
 
-def _evidence(run: Run, record: Record) -> str:
+def _evidence(run: Run, record: SharedRead) -> str:
     read, writer = record.read, run.lane[record.write.at.lane]
     reader, first = run.lane[read.at.lane], read.at.lane_turn
     turns = [] if first is None else run.lane_turns[reader.id][first : first + 3]

@@ -9,51 +9,53 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from .access import Access, is_anchored
-from .disk import Disk, starting_directory
-from .tools import Session, Step, session_of
+from .disk import KnownFiles, starting_directory
+from .tools import Session, ToolStep, session_of
 
 
 @dataclass
-class Record:
+class SharedRead:
     path: PurePosixPath
-    read: Step
+    read: ToolStep
     read_by: Access
-    write: Step
+    write: ToolStep
     written_by: Access
     revised: bool = False
     """Whether the file's next write was the reader's."""
 
     @property
     def inferred(self) -> bool:
-        """Whether it joins a relative path to an absolute one."""
+        """Whether it rests on the guessed starting directory: only one of its paths is absolute."""
         written = self.written_by.target or self.written_by.path
         return is_anchored(self.read_by.path) != is_anchored(written)
 
 
 @dataclass
-class _Version:
-    step: Step
+class _FileVersion:
+    step: ToolStep
     access: Access
-    readers: dict[Session, Record] = field(default_factory=dict)
+    readers: dict[Session, SharedRead] = field(default_factory=dict)
 
 
-def records_of(steps: Sequence[Step]) -> list[Record]:
-    """In the order of their reads."""
-    disk: Disk[_Version] = Disk(starting_directory(a.path for s in steps for a in s.accesses))
+def records_of(steps: Sequence[ToolStep]) -> list[SharedRead]:
+    """Find every shared read, in the order of the reads."""
+    disk: KnownFiles[_FileVersion] = KnownFiles(
+        starting_directory(a.path for s in steps for a in s.accesses)
+    )
     records = []
 
-    def read(path: PurePosixPath, step: Step, access: Access) -> None:
+    def read(path: PurePosixPath, step: ToolStep, access: Access) -> None:
         reader, version = session_of(step.at), disk.files.get(path)
         if version and reader != session_of(version.step.at) and reader not in version.readers:
-            version.readers[reader] = Record(path, step, access, version.step, version.access)
+            version.readers[reader] = SharedRead(path, step, access, version.step, version.access)
             records.append(version.readers[reader])
 
-    def write(path: PurePosixPath, step: Step, access: Access) -> None:
+    def write(path: PurePosixPath, step: ToolStep, access: Access) -> None:
         if (old := disk.files.get(path)) and (record := old.readers.get(session_of(step.at))):
             record.revised = True
-        disk.write(path, _Version(step, access))
+        disk.write(path, _FileVersion(step, access))
 
-    def copy(path: PurePosixPath, step: Step, access: Access) -> None:
+    def copy(path: PurePosixPath, step: ToolStep, access: Access) -> None:
         for target in disk.find(access.target)[:1]:
             destination = target / path.name if target in disk.folders else target
             # `cp` refuses to copy a folder into itself, which here would double it each time.

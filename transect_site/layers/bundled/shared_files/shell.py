@@ -9,11 +9,11 @@ from itertools import dropwhile
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from .access import Access, Gap, is_anchored, resolve
+from .access import Access, Unparsed, is_anchored, resolve
 from .programs import effects, parse
-from .words import UNKNOWN, expand, literal, source
+from .shell_words import UNKNOWN, expand, literal, source
 
-Found = Iterator[Access | Gap]
+Effects = Iterator[Access | Unparsed]
 
 _BASH = Language(tree_sitter_bash.language())
 _SHELLS = ("bash", "sh", "zsh")
@@ -27,20 +27,20 @@ class Shell:
     _refusals: list[set[str]] = field(default_factory=list)
     """The words of each line of output that says a file could not be opened."""
 
-    def run(self, command: str, output: str) -> list[Access | Gap]:
+    def run(self, command: str, output: str) -> list[Access | Unparsed]:
         # Most tools report success whatever the exit status, so only the output tells.
         lines = filter(_REFUSAL.search, output.splitlines())
         self._refusals = [set(re.split(r"(?:^-?|/bin/)|[\s:'\"‘’]+", line)) for line in lines]
         try:
             return list(self._script(command))
         except RecursionError:  # A chain of && is as deep as it is long.
-            return [Gap.SYNTAX]
+            return [Unparsed.SYNTAX]
 
-    def _script(self, text: str) -> Found:
+    def _script(self, text: str) -> Effects:
         root = Parser(_BASH).parse(text.encode(errors="replace")).root_node
-        yield from [Gap.SYNTAX] if root.has_error else self._walk(root)
+        yield from [Unparsed.SYNTAX] if root.has_error else self._walk(root)
 
-    def _walk(self, node: Node) -> Found:
+    def _walk(self, node: Node) -> Effects:
         match node.type:
             case "function_definition":
                 pass
@@ -58,29 +58,28 @@ class Shell:
                 yield from self._redirect(node)
             case "command":
                 yield from self._children(node)
-                parts = node.children_by_field_name("name") + node.children_by_field_name(
-                    "argument"
-                )
+                parts = node.children_by_field_name("name")
+                parts += node.children_by_field_name("argument")
                 yield from self._command([word for part in parts for word in _expand(part)])
             case _:
                 yield from self._children(node)
 
-    def _children(self, node: Node) -> Found:
+    def _children(self, node: Node) -> Effects:
         for child in node.named_children:
             if child.named_child_count:
                 yield from self._walk(child)
 
-    def _redirect(self, node: Node) -> Found:
+    def _redirect(self, node: Node) -> Effects:
         operator = next(child.type for child in node.children if not child.is_named)
         targets = node.children_by_field_name("destination")
         if len(targets) > 1:  # The grammar takes the arguments after a redirect for more targets.
-            yield Gap.SYNTAX
+            yield Unparsed.SYNTAX
         if targets and not (operator.endswith("&") and source(targets[0]).isdigit()):
             for path in _expand(targets[0]):
                 access = Access("read" if "<" in operator else "write", path, "redirect")
                 yield from self._located(access, *_SHELLS)
 
-    def _command(self, words: list[str]) -> Found:
+    def _command(self, words: list[str]) -> Effects:
         if not words:
             return
         name, *arguments = words
@@ -97,19 +96,21 @@ class Shell:
             if "/" in name:
                 yield from self._located(Access("read", name, "script"), *_SHELLS)
             for effect in effects(program, arguments):
-                yield from [effect] if isinstance(effect, Gap) else self._located(effect, program)
+                yield from (
+                    [effect] if isinstance(effect, Unparsed) else self._located(effect, program)
+                )
 
     def _change_directory(self, program: str, operands: list[str]) -> None:
         path = operands[0] if operands else "~" if program == "cd" else "-"
         lost = path == "-" or self._refused(path, program)
         self.directory = UNKNOWN if lost else self._resolve(path)
 
-    def _located(self, access: Access, *programs: str) -> Found:
+    def _located(self, access: Access, *programs: str) -> Effects:
         if self._refused(access.path, *programs) or self._refused(access.target, *programs):
             return
         path, target = self._resolve(access.path), access.target and self._resolve(access.target)
         if UNKNOWN in (path, target):
-            yield Gap.PATH
+            yield Unparsed.PATH
         elif access.path not in ("", "-") and not _is_stream(path):
             yield replace(access, path=path, target=target)
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from transect_site import Context, Run
-from transect_site.layers.bundled.typed import typed
+from transect_site.layers.bundled.typed_frame import typed_frame
 
 from .purpose import UNCLEAR, by_rule
-from .records import Record, records_of
+from .records import SharedRead, records_of
 from .tools import Session, session_of, steps_of
 
 if TYPE_CHECKING:
@@ -37,20 +37,17 @@ _SESSION = {**_PLACE, "last_order": "Int64"}
 def tables(context: Context) -> dict[str, pd.DataFrame]:
     steps = steps_of(context.run)
     records = records_of(steps)
-    verdicts = _verdicts(context.results)
-    rows = (
-        _row(n, record)
-        | ({"purpose": rule, "purpose_source": "rule"} if rule else verdicts.get(n, {}))
-        for n, (record, rule) in enumerate(
-            zip(records, by_rule(context.run, steps, records), strict=True)
-        )
-    )
+    purposes = _judged_purposes(context.results)
+    for n, purpose in enumerate(by_rule(context.run, steps, records)):
+        if purpose:
+            purposes[n] = {"purpose": purpose, "purpose_source": "rule"}
+    rows = (_row(n, record) | purposes.get(n, {}) for n, record in enumerate(records))
     unparsed = ({**_place(s.at), "tool": s.tool.name, "reason": s.gap} for s in steps if s.gap)
     sharing = {session_of(step.at) for record in records for step in (record.read, record.write)}
     return {
-        "shared_files": typed(rows, _RECORD),
-        "unparsed": typed(unparsed, _UNPARSED),
-        "sessions": typed(_activity(context.run, sharing), _SESSION),
+        "shared_files": typed_frame(rows, _RECORD),
+        "unparsed": typed_frame(unparsed, _UNPARSED),
+        "sessions": typed_frame(_activity(context.run, sharing), _SESSION),
     }
 
 
@@ -58,7 +55,7 @@ def _place(at: "Placed") -> dict[str, Any]:
     return {**at.place, "session": at.session, "order": at.order}
 
 
-def _row(number: int, record: Record) -> dict[str, Any]:
+def _row(number: int, record: SharedRead) -> dict[str, Any]:
     return {
         "record": number,
         "path": str(record.path),
@@ -71,7 +68,7 @@ def _row(number: int, record: Record) -> dict[str, Any]:
     }
 
 
-def _verdicts(results: pd.DataFrame) -> dict[int, dict[str, Any]]:
+def _judged_purposes(results: pd.DataFrame) -> dict[int, dict[str, Any]]:
     return {
         row["record"]: {
             "purpose": row["label"],

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from transect_site import Run
 
-from .access import Access, Evidence, Gap, Verb, resolve
+from .access import Access, Evidence, Unparsed, Verb, resolve
 from .shell import Shell
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ _PATCHED = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ToolStep:
     """A tool call that did not fail."""
 
     at: "Placed"
     tool: "ToolUse"
     accesses: list[Access]
-    gap: Gap | None
+    gap: Unparsed | None
     """The first reason that `accesses` may be incomplete."""
 
 
@@ -42,13 +42,13 @@ def session_of(at: "Placed") -> Session:
     return at.lane, at.session
 
 
-def steps_of(run: Run) -> list[Step]:
-    """Nothing for a lone session, which has nobody to share with."""
+def steps_of(run: Run) -> list[ToolStep]:
+    """The run's tool calls, or none if it has a single session and so nobody to share with."""
     sessions = set(map(session_of, (*run.turns, *run.loose_tools)))
     return list(_steps(run)) if len(sessions) > 1 else []
 
 
-def _steps(run: Run) -> Iterator[Step]:
+def _steps(run: Run) -> Iterator[ToolStep]:
     calls: list[tuple[Placed, ToolUse]] = [(at, tool) for at in run.turns for tool in at.tools]
     calls += [(at, at.tool) for at in run.loose_tools]
     shells: dict[Session, Shell] = defaultdict(Shell)
@@ -63,10 +63,12 @@ def _steps(run: Run) -> Iterator[Step]:
             # Follow even a call that failed, since its `cd` lasts.
             found = shell.run(tool.command, tool.result or tool.error or "")
         else:
-            found = [Gap.PROGRAM] if tool.command else list(_file_tool(tool))
+            found = [Unparsed.PROGRAM] if tool.command else list(_file_tool(tool))
         if not _failed(tool):
             accesses = [access for access in found if isinstance(access, Access)]
-            yield Step(at, tool, accesses, next((g for g in found if isinstance(g, Gap)), None))
+            yield ToolStep(
+                at, tool, accesses, next((g for g in found if isinstance(g, Unparsed)), None)
+            )
 
 
 def _failed(tool: "ToolUse") -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 
-def typed(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, Any]) -> pd.DataFrame:
-    """`columns` gives each one's pandas type. Building them so is much quicker than `astype`."""
+def typed_frame(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Make a dataframe with the given pandas type for each column. It is quicker than `astype`."""
     listed = list(rows)
     arrays = {
         name: pd.array([row.get(name) for row in listed], kind) for name, kind in columns.items()
