@@ -7,7 +7,17 @@ from bs4 import BeautifulSoup
 
 from transect_site import transect
 
-from helpers import Agent, broken_links, rows, run_folders, soup, words, write_lines, write_log
+from helpers import (
+    Agent,
+    broken_links,
+    files_in,
+    rows,
+    run_folders,
+    soup,
+    words,
+    write_lines,
+    write_log,
+)
 from judges import Judge, verdict
 
 SYNTAX, PATH, PROGRAM = "unreadable syntax", "a computed path", "a program that may open any file"
@@ -248,7 +258,7 @@ def test_the_panels_count_folders_and_purposes(built):
 
 
 def test_no_part_of_a_secret_in_a_path_is_published(built):
-    published = b"".join(p.read_bytes() for p in (built[1] / "site").rglob("*") if p.is_file())
+    published = b"".join(path.read_bytes() for path in files_in(built[1] / "site"))
     assert not re.search(b"Zq81mXw3Lp9T|b7Kd2Rv5Ns4Y", published)
 
 

@@ -9,6 +9,7 @@ import pytest
 from inspect_scout import Transcript, transcripts_db
 
 from transect_site import load, transect
+from transect_site.store.disk import Store
 
 from helpers import SHARED, needs_shared, rows, run_folders, soup, told, words
 
@@ -153,8 +154,8 @@ def test_continuations_are_one_run_and_copied_context_counts_once(read, tmp_path
     assert [compaction.turn for compaction in run.compactions] == [1]
     assert rows(results.transcript_info, "turn_total") == [33]
     assert (codes(results), run.interventions) == ([], ())
-    (entry,) = json.loads((tmp_path / "project/store/catalog.json").read_text())["runs"].values()
-    assert entry["source"]["total_tokens"] == 507
+    (entry,) = catalog(tmp_path).runs.values()
+    assert entry.source.total_tokens == 507
     assert len(read({"b.json.gz": trajectory(turn(), turn())}).token_timeline) == 4
 
 
@@ -414,7 +415,7 @@ def worked(session="s", *steps):
 
 
 def catalog(tmp_path):
-    return json.loads((tmp_path / "project/store/catalog.json").read_text())
+    return Store(tmp_path / "project/store").catalog()
 
 
 def test_a_trial_that_crashed_before_its_trajectory_counts_as_a_failure(read, logs, project):
@@ -609,9 +610,9 @@ def test_every_file_that_is_read_is_a_part_and_changes_the_runs_key(read, tmp_pa
     keys = set()
     for change in files, *({name: content} for name, content in changes.items()):
         read(change)
-        (entry,) = catalog(tmp_path)["runs"].values()
-        keys.add(entry["text"])
-    named = {f"t/{part['path']}" for part in entry["source"]["parts"]} | {"t/result.json"}
+        (entry,) = catalog(tmp_path).runs.values()
+        keys.add(entry.text_key)
+    named = {f"t/{part.path}" for part in entry.source.parts} | {"t/result.json"}
     assert named == {*changes, "t/steps/a/agent/trajectory.json"}
     assert len(keys) == 1 + len(changes)
 

@@ -11,7 +11,7 @@ from transect_site import transect
 from transect_site.sources.convert import to_run
 from transect_site.sources.discovery import open_log
 
-from helpers import SHARED, START, needs_shared, rows, write_lines
+from helpers import SHARED, START, files_in, needs_shared, rows, write_lines
 
 SESSION = "0a1b2c3d-0000-4000-8000-000000000000"
 PIXEL = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
@@ -577,7 +577,7 @@ def test_a_real_session_reads_the_same_through_a_gateway(logs, name):
 
     real = SHARED / "corpus/claude-code" / name
     shutil.copytree(real, logs / name, copy_function=shutil.copyfile)
-    for path in (logs / name).rglob("*.jsonl"):
+    for path in files_in(logs / name, "**/*.jsonl"):
         records = [
             json.loads(text) for text in path.read_text(encoding="utf-8").split("\n") if text
         ]
