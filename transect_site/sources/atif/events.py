@@ -17,7 +17,7 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 from transect_site.sources.atif.human_input import is_from_harness
 from transect_site.sources.atif.references import AtifAgent, LinkedTrajectories
-from transect_site.sources.atif.schema import AtifStep, ContentPart, ObservationResult
+from transect_site.sources.atif.schema import AtifStep, MessagePart, ObservationResult
 from transect_site.sources.atif.stages import TrialStage
 from transect_site.sources.atif.usage import TokenConvention, context_of
 from transect_site.sources.rebuilding import not_shown
@@ -126,7 +126,7 @@ class _StepReader:
         return lanes.setdefault(key or str(lane.span_id), lane)
 
     def _message_fields(
-        self, parts: list[ContentPart], step: AtifStep, lane: AtifRecorder
+        self, parts: list[MessagePart], step: AtifStep, lane: AtifRecorder
     ) -> dict[str, Any]:
         return {
             "id": f"{lane.span_id or 'message'}-{len(lane.messages)}",
@@ -134,7 +134,7 @@ class _StepReader:
             "metadata": {"time": step.timestamp},
         }
 
-    def _content(self, part: ContentPart) -> ContentText | ContentImage:
+    def _content(self, part: MessagePart) -> ContentText | ContentImage:
         if part.type == "image" and part.source:
             return ContentImage(image=self.linked.image(part.source.path))
         return ContentText(text=part.text) if part.type == "text" else not_shown(part.type)

@@ -38,13 +38,13 @@ class MediaSource(LenientModel):
     path: str = ""
 
 
-class ContentPart(LenientModel):
+class MessagePart(LenientModel):
     type: str
     text: str = ""
     source: MediaSource | None = None
 
 
-Parts = Annotated[list[ContentPart], BeforeValidator(_parts)]
+Parts = Annotated[list[MessagePart], BeforeValidator(_parts)]
 
 
 class SubagentRef(LenientModel):
