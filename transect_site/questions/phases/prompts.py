@@ -81,7 +81,7 @@ class PhaseVerdict(Verdict, _OfPhase):
     pass
 
 
-class Verification(BaseModel):
+class PhaseVerdicts(BaseModel):
     reviews: list[PhaseVerdict]
 
     def about(self, phase: int) -> Verdict | None:

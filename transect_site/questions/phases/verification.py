@@ -9,7 +9,7 @@ from typing import Any
 from transect_site.judging.requests import Request
 from transect_site.judging.votes import SPOT_CHECK_SHARE, weaknesses
 from transect_site.questions.digests import spread
-from transect_site.questions.phases.prompts import PhasePrompts, Verification
+from transect_site.questions.phases.prompts import PhasePrompts, PhaseVerdicts
 from transect_site.questions.phases.stretches import Stretch
 from transect_site.questions.question import ReviewCase
 from transect_site.tables.judged import Trigger
@@ -33,7 +33,7 @@ def review_requests(
         return ReviewCase(phase.label, chosen[phase.index], items, place)
 
     texts = ((index, _describe(phases, index)) for index in chosen)
-    for request in prompts.requests("verify", Verification, texts, prompts.settings.verify_chunk):
+    for request in prompts.requests("verify", PhaseVerdicts, texts, prompts.settings.verify_chunk):
         yield request, [case(phases[index]) for index in request.numbers]
 
 
