@@ -3,6 +3,7 @@
 import click
 
 from transect_site.cli.assessing import compare, validate
+from transect_site.cli.housekeeping import list_runs, prune, remove
 from transect_site.cli.publishing import bundle, figure, publish, release, verify, withdraw
 from transect_site.cli.reporting import analyze, build, demo, init, report, serve, skills
 
@@ -11,6 +12,7 @@ __all__ = ["TOPICS", "main"]
 TOPICS: dict[str, list[click.Command]] = {
     "Making a site": [report, analyze, build, serve, init, demo, skills],
     "Assessing labels": [validate, compare],
+    "Housekeeping": [list_runs, remove, prune],
     "Publishing": [release, publish, withdraw, bundle, verify, figure],
 }
 

@@ -128,6 +128,11 @@ site = _all(
     ),
 )
 
+deleting = _all(
+    click.option("--dry-run", is_flag=True, help="Say what would be deleted, and stop."),
+    click.option("--yes", "-y", is_flag=True, help="Delete without asking."),
+)
+
 remote = _all(
     click.option(
         "--remote",

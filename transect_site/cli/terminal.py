@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TimeElapsedColumn
 from rich.progress import Progress as Bars
@@ -65,6 +66,14 @@ def agrees(question: str) -> bool:
     with suppress(click.Abort):
         return click.confirm(question, err=True)
     return False
+
+
+def show_columns(rows: Sequence[Sequence[object]]) -> None:
+    """Print each row on one line, for `grep`. Rich's tables cut cells, and take long over many."""
+    lines = [[" ".join(visible(str(cell)).split()) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(["", *map(set_cell_size, line, widths)]).rstrip())
 
 
 def show_costs(costs: "Sequence[Cost]") -> None:

@@ -344,6 +344,12 @@ class Code(StrEnum):
         "The site shows the run without labels. The old ones stay in the store.",
         "Pass `--judge` to label it again; replies about unchanged turns are reused.",
     )
+    RUN_UNKNOWN = (
+        "run-unknown",
+        "error",
+        "Nothing was done.",
+        "`transect-site list` shows the names. If a `remove` was cut off, `prune` finishes it.",
+    )
     RUN_CITED = (
         "run-cited",
         "error",

@@ -1,0 +1,59 @@
+"""Showing runs under the names that the site gives them, and finding those that a user names."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import click
+
+from transect_site.cli import terminal
+from transect_site.project import Project
+from transect_site.site.configuration import redaction_settings
+from transect_site.store.door import Door
+from transect_site.store.records import Entry
+from transect_site.support.names import family_slug
+from transect_site.support.problems import Code, TransectError
+from transect_site.support.text import count, listing
+
+
+def open_door(project: Project) -> Door:
+    return Door(project.require_store(), redaction_settings(project))
+
+
+def runs_named(door: Door, names: Iterable[str]) -> list[Entry]:
+    """Each name is a whole one, from the store or the site. A part could mean the wrong run."""
+    slugs, entries = set(), door.catalog.in_order()
+    for name in names:
+        if (slug := door.aliases.runs.get(name, name)) not in door.catalog.runs:
+            sample = door.aliases.ids.get(name, name)
+            near = [e.slug for e in entries if e.sample_id == sample or name in e.slug]
+            hint = f" Give a whole name, such as {listing(near, most=5)}." if near else ""
+            raise TransectError(Code.RUN_UNKNOWN, f"run {name}", f"There is no such run.{hint}")
+        slugs.add(slug)
+    return [entry for entry in entries if entry.slug in slugs]
+
+
+def runs_of(door: Door, family: str) -> list[Entry]:
+    """`family` is a family's name or its folder's, from the store or the site."""
+    families = door.catalog.families()
+    for slug in (family, family_slug(family)):
+        if runs := families.get(door.aliases.families.get(slug, slug)):
+            return runs
+    detail = f"There is no such family. The project has {listing(families) or 'none'}."
+    raise TransectError(Code.RUN_UNKNOWN, f"family {family}", detail)
+
+
+def show_runs(entries: Sequence[Entry]) -> None:
+    if not entries:
+        click.echo("The project has no runs.")
+    for family, group in groupby(entries, key=lambda entry: entry.family):
+        rows = [(e.slug, e.sample_id, e.epoch, e.model or "-", _judges(e), _log(e)) for e in group]
+        click.echo(f"{family}: {count(len(rows), 'run')}")
+        terminal.show_columns([("Run", "Sample", "Epoch", "Model", "Judges", "Log"), *rows])
+
+
+def _judges(entry: Entry) -> str:
+    return ", ".join(entry.judging.judge_models) if entry.judging else "-"
+
+
+def _log(entry: Entry) -> str:
+    return "/".join([*entry.source.within, entry.source.name])
