@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
-from transect_site import load, transect
+from transect_site import Problem, load, transect
+from transect_site.problems import Code
+from transect_site.site.preparing import prepare_site
 
 from helpers import REPOSITORY, cli, run_folders, write_log
 from judges import spelling
@@ -80,3 +82,21 @@ def test_an_unknown_setting_is_wrong_usage(project, name):
 def test_python_takes_several_samples_as_the_command_line_does(analysed):
     samples = (spelling("A").sample(id=number) for number in (1, 2, 3))
     assert list(analysed(*samples, sample=[1, "3"]).transcript_info.sample_id) == ["1", "3"]
+
+
+def test_a_bundle_and_the_rebuild_after_a_release_name_the_parts_that_failed(
+    analysed, project, monkeypatch
+):
+    def fail_without_release(request, sources):
+        site = prepare_site(request, sources)
+        if not request.release:
+            site.content_problems.append(Problem.of(Code.PAGE_FAILED, "a chart", "It broke."))
+        return site
+
+    analysed(spelling("A"), build=False)
+    monkeypatch.setattr("transect_site.site.plugin.prepare_site", fail_without_release)
+    bundled = cli("bundle", project / "out.zip", "--project", project)
+    assert "It lacks 1 part that could not be made" in bundled.output
+    released = cli("release", "1", "--transcripts=compact", "--project", project)
+    for result in (bundled, released):
+        assert (result.exit_code, "[page-failed] a chart" in result.output) == (0, True)

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 
 from transect_site.pages.numbers import compact
 from transect_site.project import Project
-from transect_site.releases.lifecycle import local_manifests, refresh_top
+from transect_site.releases.lifecycle import local_manifests, update_version_index
 from transect_site.releases.secret_check import require_no_leak
 from transect_site.site.configuration import redaction_settings
 from transect_site.site.manifest import MANIFEST, Manifest, require_intact
-from transect_site.site.versions import top_files
+from transect_site.site.versions import version_index_files
 from transect_site.support.files import write_atomically
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
@@ -30,7 +30,7 @@ _ADDRESS = re.compile(r"[^/]*:")
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishResult:
     added: list[str]
     withdrawn: list[str]
     versions: list[str]
@@ -46,7 +46,7 @@ class _Git:
             # A named remote's relative path starts from the top of the working tree.
             self._cwd = project / self("rev-parse", "--show-cdup").decode().strip()
             self._env["GIT_DIR"] = repository
-        except TransectError:
+        except TransectError:  # The project is in no repository.
             self("init", "--quiet", "--bare", str(scratch / "git"))
             self._env["GIT_DIR"] = str(scratch / "git")
 
@@ -89,31 +89,32 @@ class _Git:
         return {name: int(facts.split()[3].replace("-", "0")) for facts, _, name in rows}
 
 
-def publish(project: Project, remote: str, branch: str, progress: Progress = silent) -> Published:
+def publish(
+    project: Project, remote: str, branch: str, progress: Progress = silent
+) -> PublishResult:
     project.require()
     with project.store.locked(), TemporaryDirectory() as folder:
-        refresh_top(project)
+        update_version_index(project)
         if not (local := local_manifests(project)):
-            raise TransectError(
-                Code.VERSION_UNKNOWN, project.releases, "There is no release to publish."
-            )
+            detail = "There is no release to publish."
+            raise TransectError(Code.VERSION_UNKNOWN, project.releases, detail)
         scratch, ref = Path(folder), f"refs/heads/{branch}"
         git = _Git(project.root, scratch)
         remote = git.locate(remote)
         tip = _fetch(git, remote, ref)
-        published = _published(git, tip, branch) if tip else {}
-        changes = list(_changes(local, published))
+        published = _published_manifests(git, tip, branch) if tip else {}
+        changes = list(_versions_to_push(local, published))
         if tip:
             git("read-tree", tip)
         for version in changes:
             require_intact(project.releases / version)
             git.add(project.releases, version)
-        top = top_files(published | {version: local[version] for version in changes})
+        top = version_index_files(published | {version: local[version] for version in changes})
         for name, data in top.items():
             write_atomically(scratch / "top" / name, data)
         git.add(scratch / "top", *{name.partition("/")[0] for name in top})
         tree = git("write-tree").decode().strip()
-        _require_room(git.sizes(tree))
+        _require_within_github_limits(git.sizes(tree))
         versions = sorted(published | local)
         # The commit itself is checked, since it also has the versions that are only on the branch.
         git.check_out(staged := scratch / "staged")
@@ -126,7 +127,7 @@ def publish(project: Project, remote: str, branch: str, progress: Progress = sil
             commit = git("commit-tree", tree, *parent, "-m", message).decode().strip()
             git("push", f"--force-with-lease={ref}:{tip or ''}", "--", remote, f"{commit}:{ref}")
     added = [version for version in changes if version not in published]
-    return Published(added, withdrawn, versions)
+    return PublishResult(added, withdrawn, versions)
 
 
 def copy_published(project: Project, remote: str, branch: str, folder: Path) -> dict[str, bytes]:
@@ -138,7 +139,7 @@ def copy_published(project: Project, remote: str, branch: str, folder: Path) -> 
             return {}
         if not (tip := _fetch(git, git.locate(remote), f"refs/heads/{branch}")):
             return {}
-        manifests = _published(git, tip, branch)
+        manifests = _published_manifests(git, tip, branch)
         git("read-tree", tip)
         git.check_out(folder)
         return manifests
@@ -151,7 +152,7 @@ def _fetch(git: _Git, remote: str, ref: str) -> str | None:
     return git("rev-parse", "FETCH_HEAD").decode().strip()
 
 
-def _published(git: _Git, tip: str, branch: str) -> dict[str, bytes]:
+def _published_manifests(git: _Git, tip: str, branch: str) -> dict[str, bytes]:
     names = git.sizes(tip)
     if "versions.js" not in names:
         if names.keys() - {"CNAME", ".nojekyll", "README.md"}:
@@ -162,7 +163,7 @@ def _published(git: _Git, tip: str, branch: str) -> dict[str, bytes]:
     return {version: git("cat-file", "blob", f"{tip}:{version}/{MANIFEST}") for version in versions}
 
 
-def _changes(local: dict[str, bytes], published: dict[str, bytes]) -> Iterator[str]:
+def _versions_to_push(local: dict[str, bytes], published: dict[str, bytes]) -> Iterator[str]:
     """The versions to push. A published one may be withdrawn, but never changed or brought back."""
     for version, data in local.items():
         if version not in published:
@@ -179,7 +180,7 @@ def _changes(local: dict[str, bytes], published: dict[str, bytes]) -> Iterator[s
                 yield version
 
 
-def _require_room(sizes: dict[str, int]) -> None:
+def _require_within_github_limits(sizes: dict[str, int]) -> None:
     for name, size in sizes.items():
         if size > LARGEST_FILE:
             detail = f"It has {compact(size)} bytes, and GitHub refuses a file over 100 MiB."

@@ -28,7 +28,7 @@ from transect_site.site.manifest import (
     require_intact,
     write_manifest,
 )
-from transect_site.site.versions import LATEST, PAGE_LIST, top_files
+from transect_site.site.versions import LATEST, PAGE_LIST, version_index_files
 from transect_site.support.files import remove_with_empty_folders, replacing, write_atomically
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.progress import Progress, silent
@@ -38,7 +38,7 @@ _TAKEN = {LATEST, MANIFEST, "index.html", "versions.js", "cname"}
 _DRAFT = ".site-release"
 _RETIRED = ".site-withdrawn"
 _UNFINISHED = "releasing"
-"""Names a version that is in place while the files above it may not know of it yet."""
+"""A file in the store that names a new version until the version index has it too."""
 
 
 def local_manifests(project: Project) -> dict[str, bytes]:
@@ -53,7 +53,7 @@ def local_manifests(project: Project) -> dict[str, bytes]:
     return manifests
 
 
-def _put_back(project: Project) -> None:
+def _undo_killed_withdrawal(project: Project) -> None:
     """A withdrawal that was killed may have moved a version out, and its notices not yet in."""
     retired = project.root / _RETIRED
     made = read_manifest(retired).release if (retired / MANIFEST).is_file() else None
@@ -61,12 +61,12 @@ def _put_back(project: Project) -> None:
         retired.rename(project.releases / made.version)
 
 
-def refresh_top(project: Project) -> None:
+def update_version_index(project: Project) -> None:
     """Bring the files above the versions up to date, as after a merge or a crash."""
-    _put_back(project)
+    _undo_killed_withdrawal(project)
     if not (manifests := local_manifests(project)):
         return
-    top, files = project.releases, top_files(manifests)
+    top, files = project.releases, version_index_files(manifests)
     taken = (top / name for name in files if (top / name).exists())
     if not (top / "versions.js").exists() and (foreign := next(taken, None)):
         raise TransectError(Code.FILE_IN_THE_WAY, foreign, "A generated file belongs here.")
@@ -105,7 +105,7 @@ def release(
         detail = "It has no runs. A clone does not bring the store, so restore it or run `report`."
         raise TransectError(Code.NO_RUNS, project.store.root, detail)
     with store.locked():
-        refresh_top(project)
+        update_version_index(project)
         unfinished, folder = project.store.root / _UNFINISHED, project.releases / version
         if unfinished.exists() and unfinished.read_bytes() == version.encode() and folder.exists():
             unfinished.unlink()
@@ -123,7 +123,7 @@ def release(
             draft.rename(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        refresh_top(project)
+        update_version_index(project)
         unfinished.unlink()
     return made
 
@@ -148,7 +148,7 @@ def withdraw(
         raise TransectError(Code.SETTING_INVALID, "reason", "Readers are shown it, so give one.")
     project.require()
     with project.store.locked(), TemporaryDirectory() as scratch:
-        _put_back(project)
+        _undo_killed_withdrawal(project)
         versions, top = local_manifests(project), project.releases
         if version not in versions:
             top = Path(scratch, "published")
@@ -182,14 +182,14 @@ def withdraw(
         folder.rename(retired)
         draft.rename(folder)
         shutil.rmtree(retired)
-        refresh_top(project)
+        update_version_index(project)
 
 
 def bundle(project: Project, out: Path, unreleased: bool, progress: Progress = silent) -> BuiltSite:
     """Zip every release, or the site as it is now if asked or if there is none. Return which."""
     project.require()
     with project.store.locked():
-        refresh_top(project)
+        update_version_index(project)
         if unreleased or not (versions := local_manifests(project)):
             site = build_site(project, SiteSettings(viewer=False), progress)
             require_intact(site.folder)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import regex
 
-from transect_site.releases.site_text import Author, Text, names_in, texts_of
+from transect_site.releases.site_text import Author, SiteText, names_in, texts_of
 from transect_site.settings import SiteSettings
 from transect_site.site.manifest import files_under, read_manifest
 from transect_site.store.credentials import CREDENTIALS
@@ -85,7 +85,7 @@ def find_leaks(site: Path, settings: SiteSettings, progress: Progress = silent) 
     for done, path in enumerate(paths, start=1):
         texts = list(dict.fromkeys(texts_of(path, site / path)))
         if is_withdrawn:
-            texts += (Text(Author.CELL, name.replace("-", " ")) for name in names_in(path))
+            texts += (SiteText(Author.CELL, name.replace("-", " ")) for name in names_in(path))
         for found in texts:
             rules = patterns | _credentials_in(found) if settings.redact_credentials else patterns
             leaks += islice(_leaks_in(path, found, rules), 1)
@@ -136,7 +136,7 @@ def _users_patterns(settings: SiteSettings, flags: int) -> dict[_Pattern, str]:
     return rules
 
 
-def _credentials_in(found: Text) -> dict[_Pattern, str]:
+def _credentials_in(found: SiteText) -> dict[_Pattern, str]:
     if found.author is not Author.USER:
         return {}
     lowered = found.text.lower()
@@ -145,7 +145,7 @@ def _credentials_in(found: Text) -> dict[_Pattern, str]:
     return {shape.pattern: f"a credential ({shape.kind})" for shape in shapes}
 
 
-def _leaks_in(path: str, found: Text, rules: Mapping[_Pattern, str]) -> Iterator[Leak]:
+def _leaks_in(path: str, found: SiteText, rules: Mapping[_Pattern, str]) -> Iterator[Leak]:
     if not rules:
         return
     text = _INSERTED.sub(_GAP, found.text)

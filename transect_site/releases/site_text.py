@@ -24,7 +24,7 @@ from transect_site.site.manifest import MANIFEST, Manifest
 
 
 class Author(Enum):
-    """Whose words a text is, which settles how much of it may be this program's own."""
+    """Who wrote a text. That decides which matches in it could be this program's own words."""
 
     USER = auto()
     """A log's text, or one of the user's own files."""
@@ -36,7 +36,7 @@ class Author(Enum):
     """This program's wording, numbers and hashes, with the user's names and labels among them."""
 
 
-class Text(NamedTuple):
+class SiteText(NamedTuple):
     author: Author
     text: str
 
@@ -85,31 +85,31 @@ def names_in(path: str) -> list[str]:
     return path.removesuffix(".html").split("/")
 
 
-def texts_of(path: str, file: Path) -> Iterator[Text]:
+def texts_of(path: str, file: Path) -> Iterator[SiteText]:
     """The texts in a file and in its name. `path` is from the root of its site."""
-    yield from (Text(Author.CELL, name) for name in names_in(path))
+    yield from (SiteText(Author.CELL, name) for name in names_in(path))
     if _NO_USER_TEXT.fullmatch(path) or _NOT_TEXT.fullmatch(path):
         return
     for found in _contents(path, file):
         yield found
         # Any text may quote JSON or a script, whose escapes hide what it says.
         if "\\" in found.text:
-            yield from (Text(found.author, text) for text in _unescaped(found.text))
+            yield from (SiteText(found.author, text) for text in _unescaped(found.text))
 
 
-def _contents(path: str, file: Path) -> Iterator[Text]:
+def _contents(path: str, file: Path) -> Iterator[SiteText]:
     try:
         yield from _parsed(path, file)
     except (ValueError, zlib.error):
         # It is not what its name says, but whatever is legible in it is still published.
-        yield Text(Author.USER, _read(file))
+        yield SiteText(Author.USER, _read(file))
 
 
 def _read(file: Path) -> str:
     return file.read_bytes().decode("utf-8-sig", errors="replace")
 
 
-def _parsed(path: str, file: Path) -> Iterator[Text]:
+def _parsed(path: str, file: Path) -> Iterator[SiteText]:
     is_generated, suffix = bool(_GENERATED.fullmatch(path)), file.suffix.lower()
     if suffix == ".parquet":
         yield from _parquet_texts(file, is_generated)
@@ -122,7 +122,7 @@ def _parsed(path: str, file: Path) -> Iterator[Text]:
     elif suffix == ".csv":
         yield from _csv_texts(text, is_generated)
     elif not is_generated:
-        yield Text(Author.USER, text)
+        yield SiteText(Author.USER, text)
     elif packed := _SEARCH_DATA.fullmatch(text):
         yield from _search_texts(path, json.loads(zlib.decompress(base64.b64decode(packed[1]))))
     elif data := _SCRIPT_DATA.fullmatch(text):
@@ -131,7 +131,7 @@ def _parsed(path: str, file: Path) -> Iterator[Text]:
         yield from _json_texts(json.loads(text), Author.CELL)
     else:
         # A Spec's keys are ours, and its descriptions are in a table too.
-        yield Text(Author.TEMPLATE if suffix == ".yaml" else Author.USER, text)
+        yield SiteText(Author.TEMPLATE if suffix == ".yaml" else Author.USER, text)
 
 
 def _unescaped(text: str) -> Iterator[str]:
@@ -140,14 +140,14 @@ def _unescaped(text: str) -> Iterator[str]:
             yield json.loads(literal)
 
 
-def _manifest_texts(manifest: Manifest) -> Iterator[Text]:
+def _manifest_texts(manifest: Manifest) -> Iterator[SiteText]:
     """The public address is left out, since it cannot be a secret."""
-    yield from (Text(Author.CELL, log.name) for log in manifest.logs)
+    yield from (SiteText(Author.CELL, log.name) for log in manifest.logs)
     if manifest.release and manifest.release.withdrawn:
-        yield Text(Author.USER, manifest.release.withdrawn)
+        yield SiteText(Author.USER, manifest.release.withdrawn)
 
 
-def _json_texts(value: Any, author: Author, field: str = "") -> Iterator[Text]:
+def _json_texts(value: Any, author: Author, field: str = "") -> Iterator[SiteText]:
     if isinstance(value, str) and field not in _LINK_FIELDS:
         yield _field_text(author, field, value)
     elif isinstance(value, list):
@@ -155,24 +155,24 @@ def _json_texts(value: Any, author: Author, field: str = "") -> Iterator[Text]:
             yield from _json_texts(item, author, field)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield Text(Author.TEMPLATE, key)
+            yield SiteText(Author.TEMPLATE, key)
             yield from _json_texts(item, author, key)
 
 
-def _field_text(author: Author, field: str, text: str) -> Text:
+def _field_text(author: Author, field: str, text: str) -> SiteText:
     is_identifier = author is Author.CELL and _IDENTIFIER_FIELD.fullmatch(field)
-    return Text(Author.IDENTIFIER if is_identifier else author, text)
+    return SiteText(Author.IDENTIFIER if is_identifier else author, text)
 
 
-def _search_texts(path: str, data: Any) -> Iterator[Text]:
+def _search_texts(path: str, data: Any) -> Iterator[SiteText]:
     if not _TRANSCRIPT.match(path):
         yield from _json_texts(data, Author.TEMPLATE)
         return
     for *_, pieces in data:
-        yield from (Text(Author.USER, text) for _, text, _ in pieces)
+        yield from (SiteText(Author.USER, text) for _, text, _ in pieces)
 
 
-def _parquet_texts(file: Path, is_generated: bool) -> Iterator[Text]:
+def _parquet_texts(file: Path, is_generated: bool) -> Iterator[SiteText]:
     with parquet.ParquetFile(file) as table:
         for batch in table.iter_batches():
             columns = batch.to_pydict()
@@ -180,17 +180,17 @@ def _parquet_texts(file: Path, is_generated: bool) -> Iterator[Text]:
                 yield from _json_texts(columns, Author.CELL)
             else:
                 cells = (cell for name, column in columns.items() for cell in (name, *column))
-                yield from (Text(Author.USER, str(cell)) for cell in cells)
+                yield from (SiteText(Author.USER, str(cell)) for cell in cells)
 
 
-def _csv_texts(text: str, is_generated: bool) -> Iterator[Text]:
+def _csv_texts(text: str, is_generated: bool) -> Iterator[SiteText]:
     csv.field_size_limit(_LONGEST_CELL)
     rows = csv.reader(io.StringIO(text, newline=""))
     if not is_generated:
-        yield from (Text(Author.USER, cell) for row in rows for cell in row)
+        yield from (SiteText(Author.USER, cell) for row in rows for cell in row)
         return
     fields = next(rows, [])
-    yield from (Text(Author.TEMPLATE, field) for field in fields)
+    yield from (SiteText(Author.TEMPLATE, field) for field in fields)
     for row in rows:
         for field, cell in zip(fields, row, strict=False):
             # Text that looks like a number is found in the table's Parquet file, which has types.
@@ -198,7 +198,7 @@ def _csv_texts(text: str, is_generated: bool) -> Iterator[Text]:
                 yield _field_text(Author.CELL, field, cell)
 
 
-def _page_texts(path: str, html: str, is_generated: bool) -> list[Text]:
+def _page_texts(path: str, html: str, is_generated: bool) -> list[SiteText]:
     is_ours = is_generated or _OUR_PAGE.search(html)
     reader = _PageReader(Author.TEMPLATE if is_ours else Author.USER, path, is_generated)
     reader.feed(html)
@@ -220,7 +220,7 @@ class _PageReader(HTMLParser):
 
     def __init__(self, author: Author, path: str, is_generated: bool) -> None:
         super().__init__()
-        self.texts: list[Text] = []
+        self.texts: list[SiteText] = []
         self._is_generated, self._is_transcript = is_generated, bool(_TRANSCRIPT.match(path))
         self._regions = [_Region(author, "")]
         self._pieces: list[str] = []
@@ -240,7 +240,7 @@ class _PageReader(HTMLParser):
     def _end_text(self, tag: str = "") -> None:
         # Emphasis or highlighting may lie in the middle of a user's word.
         if self._pieces and not (tag in _INLINE_TAGS and self._author is Author.USER):
-            self.texts.append(Text(self._author, "".join(self._pieces)))
+            self.texts.append(SiteText(self._author, "".join(self._pieces)))
             self._pieces = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -253,7 +253,7 @@ class _PageReader(HTMLParser):
             self._regions.append(_Region(author, tag))
         elif tag == self._regions[-1].tag:
             self._regions[-1].open_tags += 1
-        self.texts += (Text(author, text) for text in _attribute_texts(attributes))
+        self.texts += (SiteText(author, text) for text in _attribute_texts(attributes))
 
     def handle_endtag(self, tag: str) -> None:
         self._end_text(tag)
@@ -269,7 +269,7 @@ class _PageReader(HTMLParser):
             self._pieces.append(data)
 
     def handle_comment(self, data: str) -> None:
-        self.texts.append(Text(self._author, data))
+        self.texts.append(SiteText(self._author, data))
 
     def close(self) -> None:
         super().close()

@@ -1,4 +1,4 @@
-"""Leading each link into a part that could not be made to the page that says so."""
+"""Redirecting the links into a part that could not be made, to the page that says so."""
 
 import os
 import re
@@ -22,7 +22,7 @@ def redirect_dead_links(site: Path) -> None:
     def anchors(page: Path) -> set[str]:
         return set(map(unescape, _ANCHOR.findall(page.read_bytes().decode(errors="replace"))))
 
-    def living(page: Path, address: re.Match[str]) -> str:
+    def redirected(page: Path, address: re.Match[str]) -> str:
         if _ELSEWHERE.match(written := unescape(address[0])):
             return address[0]
         url = urlsplit(written)
@@ -39,5 +39,5 @@ def redirect_dead_links(site: Path) -> None:
     for page in sorted(site.rglob("*.html")):
         # A user's own HTML file may be in any encoding, and must come through unchanged.
         html = page.read_bytes().decode(errors="surrogateescape")
-        if (mended := _ADDRESS.sub(partial(living, page), html)) != html:
+        if (mended := _ADDRESS.sub(partial(redirected, page), html)) != html:
             page.write_bytes(mended.encode(errors="surrogateescape"))

@@ -16,9 +16,8 @@ def export_figure(project: Project, run: str, out: Path, options: FigureOptions)
     """`run` is a run's name, a part of only one, or the id of a sample with one run."""
     form = out.suffix.lower().removeprefix(".")
     if form not in FORMATS:
-        raise TransectError(
-            Code.SETTING_INVALID, out, f"It should end in one of: {', '.join(FORMATS)}."
-        )
+        detail = f"It should end in one of: {', '.join(FORMATS)}."
+        raise TransectError(Code.SETTING_INVALID, out, detail)
     settings = site_settings(project)
     door = Door(project.store, settings)
     entries = door.catalog.in_order()

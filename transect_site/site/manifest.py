@@ -104,7 +104,7 @@ def read_manifest(folder: AnyPath) -> Manifest:
 
 
 @dataclass
-class Verification:
+class ManifestCheck:
     """What came of checking files against their manifest."""
 
     files: int
@@ -113,10 +113,10 @@ class Verification:
     logs: set[LogHash]
 
 
-def check(folder: AnyPath, prefix: str = "") -> Verification:
+def check(folder: AnyPath, prefix: str = "") -> ManifestCheck:
     manifest = read_manifest(folder)
     found = dict(files_under(folder, skip=[MANIFEST, *manifest.versions]))
-    result = Verification(len(manifest.files), [], set(manifest.logs))
+    result = ManifestCheck(len(manifest.files), [], set(manifest.logs))
     for version in manifest.versions:
         if (folder / version / MANIFEST).is_file():
             found[f"{version}/{MANIFEST}"] = folder / version / MANIFEST
@@ -165,7 +165,7 @@ def _opened(path: Path) -> Iterator[tuple[AnyPath, list[str]]]:
         yield folder, [f"../{name}" for name, _ in beside]
 
 
-def verify(path: Path, logs: Iterable[Path] = ()) -> Verification:
+def verify(path: Path, logs: Iterable[Path] = ()) -> ManifestCheck:
     """Check a site, a release, a folder of releases or a zip, and the hashes of any logs."""
     with _opened(path) as (folder, beside):
         result = check(folder)

@@ -1,4 +1,4 @@
-"""The files above the version folders, which are the only ones that ever change."""
+"""The version index: the files above the versions' folders, which alone ever change."""
 
 import hashlib
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from transect_site.site.manifest import MANIFEST, Manifest, Release
 
 LATEST = "latest"
 PAGE_LIST = "pages.js"
-"""In each version, so that the switcher can tell whether it has a page."""
+"""Each version lists its pages in this file, so that the switcher knows which it has."""
 
 
 def forwarding_page(page: str, target: str) -> bytes:
@@ -28,8 +28,8 @@ def _latest_page(page: str, home: Release, newest: Release) -> bytes:
     ).encode()
 
 
-def top_files(manifests: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Make them from each version's manifest, which is all that they depend on."""
+def version_index_files(manifests: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files by path. They depend on nothing but each version's manifest."""
     parsed = [Manifest.model_validate_json(data) for data in manifests.values()]
     history: list[tuple[Release, Manifest]] = sorted(
         ((manifest.release, manifest) for manifest in parsed if manifest.release),

@@ -9,13 +9,13 @@ _GUIDES = Path(__file__).parent
 
 
 def install(folder: Path) -> dict[Path, bool]:
-    """Copy the guides, and say of each whether it was. One that someone has edited is not."""
+    """Copy each guide unless someone has edited its copy. Return whether each was written."""
     written = {}
     for guide in sorted(_GUIDES.glob("*/SKILL.md")):
         target = folder / guide.parent.name
         try:
             GeneratedFolder(target).fill("", [(guide.name, guide.read_bytes())])
             written[target / guide.name] = True
-        except TransectError:
+        except TransectError:  # The copy was edited.
             written[target / guide.name] = False
     return written

@@ -12,7 +12,7 @@ from transect_site.support.patterns import UserPattern
 
 
 @dataclass(frozen=True)
-class Shape:
+class SecretShape:
     kind: str
     hints: tuple[str, ...]
     """If there are any, every match starts with one of them, in upper or lower case."""
@@ -41,15 +41,15 @@ CERTAIN_NAME = re.compile(rf"(?i).*(?:{_CERTAIN})")
 POSSIBLE_NAME = re.compile(rf"(?i).*{_POSSIBLE}")
 
 
-def _shape(kind: str, hints: str, pattern: str, lead: int = 0) -> Shape:
-    return Shape(kind, tuple(hints.split()), re.compile(pattern), lead)
+def _shape(kind: str, hints: str, pattern: str, lead: int = 0) -> SecretShape:
+    return SecretShape(kind, tuple(hints.split()), re.compile(pattern), lead)
 
 
-def _token(kind: str, hints: str, pattern: str) -> Shape:
+def _token(kind: str, hints: str, pattern: str) -> SecretShape:
     return _shape(kind, hints, _START + pattern)
 
 
-def _assignment(name: str, hints: str, least: int) -> Iterable[Shape]:
+def _assignment(name: str, hints: str, least: int) -> Iterable[SecretShape]:
     """A value that is given to a secret's name. A bare word could be a variable, so needs more."""
     given = rf"(?i:{name})(?:{_QUOTE}\]?)?(?:: str)?[ \t]*(?:=>|[=:])\**[ \t]*"
     quoted = rf"(?P<secret>\w[^\n\"'`\\]{{{least - 1},}}|[^\s\"'`\\]{{{least},}})"

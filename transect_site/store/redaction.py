@@ -10,7 +10,7 @@ from typing import Self
 import regex
 from ahocorasick_rs import BytesAhoCorasick
 
-from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, Shape
+from transect_site.store.credentials import CERTAIN_NAME, CREDENTIALS, POSSIBLE_NAME, SecretShape
 from transect_site.support.patterns import UserPattern
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
@@ -18,7 +18,7 @@ _MARK = "[REDACTED: {}]"
 _SHORTEST_REMEMBERED = 6
 _MOST_WORDS = 30
 _LONGEST_WORD = 200
-"""A longer one is known by its start. Megabytes of base64 can pass for one secret."""
+"""A longer word is remembered by its start, since megabytes of base64 can pass for one secret."""
 
 Match = re.Match[str] | regex.Match[str]
 
@@ -35,18 +35,18 @@ class PlacedPattern(str):
 
 
 @cache
-def _users_shape(pattern: str, place: str) -> Shape:
-    return Shape("pattern", (), UserPattern(str(pattern), place))
+def _users_shape(pattern: str, place: str) -> SecretShape:
+    return SecretShape("pattern", (), UserPattern(str(pattern), place))
 
 
-class _Shapes:
-    """Finds all their hints in one pass, and tries a shape only where one of its own stands.
+class _ShapeMatcher:
+    """Finds the hints of all shapes in one pass, and tries each shape only at its own hints.
 
     To search a long text with each pattern in turn takes ten times as long.
     """
 
-    def __init__(self, shapes: tuple[Shape, ...]) -> None:
-        self.all = shapes
+    def __init__(self, shapes: tuple[SecretShape, ...]) -> None:
+        self.shapes = shapes
         by_hint: dict[bytes, list[int]] = defaultdict(list)
         for number, shape in enumerate(shapes):
             for hint in shape.hints:
@@ -54,14 +54,14 @@ class _Shapes:
         self._finder, self._hinted = BytesAhoCorasick(list(by_hint)), list(by_hint.values())
         self._unhinted = [number for number, shape in enumerate(shapes) if not shape.hints]
 
-    def matches(self, text: str) -> Iterator[tuple[Shape, Match]]:
-        """Shape by shape, the matches that a search of the whole text would give."""
+    def matches(self, text: str) -> Iterator[tuple[SecretShape, Match]]:
+        """SecretShape by shape, the matches that a search of the whole text would give."""
         starts: dict[int, list[int]] = defaultdict(list)
         for hint, start, _ in self._finder.find_matches_as_indexes(_folded(text), overlapping=True):
             for number in self._hinted[hint]:
                 starts[number].append(start)
         for number in sorted([*starts, *self._unhinted]):
-            shape = self.all[number]
+            shape = self.shapes[number]
             for match in _matches(shape, text, starts[number]):
                 yield shape, match
 
@@ -71,7 +71,7 @@ def _folded(text: str) -> bytes:
     return text.encode("ascii", "replace").lower()
 
 
-def _matches(shape: Shape, text: str, hints: list[int]) -> Iterator[Match]:
+def _matches(shape: SecretShape, text: str, hints: list[int]) -> Iterator[Match]:
     pattern, done = shape.pattern, 0
     if isinstance(pattern, UserPattern) or not shape.hints:
         yield from pattern.finditer(text)
@@ -87,7 +87,7 @@ def _matches(shape: Shape, text: str, hints: list[int]) -> Iterator[Match]:
             done = match.end()
 
 
-_shapes_of = lru_cache(maxsize=8)(_Shapes)
+_matcher_for = lru_cache(maxsize=8)(_ShapeMatcher)
 
 
 class Redactor:
@@ -103,30 +103,32 @@ class Redactor:
         ]
         shapes += CREDENTIALS if credentials else ()
         # A folder such as /root or /tmp names nobody, and an agent's sandbox has one too.
-        telling = [folder for folder in folders if len(PurePath(folder).parts) > 2]
-        for folder in sorted(telling, key=len, reverse=True):
+        personal = [folder for folder in folders if len(PurePath(folder).parts) > 2]
+        for folder in sorted(personal, key=len, reverse=True):
             for written in dict.fromkeys([folder, folder.replace("\\", "\\\\")]):
                 pattern = re.compile(re.escape(written) + r"(?![\w-])")
-                shapes.append(Shape("local path", (written,), pattern))
-        self._shapes = _shapes_of(tuple(shapes))
+                shapes.append(SecretShape("local path", (written,), pattern))
+        self._matcher = _matcher_for(tuple(shapes))
 
     def remember(self, found: Mapping[str, str]) -> None:
-        """Know these secrets without what gave them away, as excerpts and judges repeat them."""
+        """Redact these secrets wherever they stand, since excerpts and judges repeat them bare."""
         patterns: dict[str, list[str]] = defaultdict(list)
         for secret, kind in sorted(found.items(), key=lambda pair: (-len(pair[0]), pair)):
             # A password such as "password" is a word with other uses.
-            telling = kind == "pattern" or not secret.isalpha()
+            is_distinctive = kind == "pattern" or not secret.isalpha()
             is_token = len(secret) <= _LONGEST_WORD and " " not in secret
             known = is_token and (0, len(secret)) in [s[:2] for s in self._spans(secret)]
-            if telling and not known and len(secret.strip()) >= _SHORTEST_REMEMBERED:
+            if is_distinctive and not known and len(secret.strip()) >= _SHORTEST_REMEMBERED:
                 patterns[kind] += _whole_or_cut(secret)
-        more = (Shape(kind, (), re.compile("|".join(forms))) for kind, forms in patterns.items())
-        self._shapes = _shapes_of((*self._shapes.all, *more))
+        more = (
+            SecretShape(kind, (), re.compile("|".join(forms))) for kind, forms in patterns.items()
+        )
+        self._matcher = _matcher_for((*self._matcher.shapes, *more))
 
     def _spans(self, text: str) -> list[tuple[int, int, str]]:
         spans = (
             (*match.span(shape.pattern.groupindex.get("secret", 0)), shape.kind)
-            for shape, match in self._shapes.matches(text)
+            for shape, match in self._matcher.matches(text)
         )
         # Of two that start together, the earlier shape has the more exact name.
         return sorted((span for span in spans if span[0] < span[1]), key=lambda span: span[0])
@@ -143,7 +145,7 @@ class Redactor:
         return "".join([*pieces, text[done:]]) if pieces else text
 
     def named(self, name: str, value: str) -> str:
-        """Redact a value knowing its name, as that of a tool's argument."""
+        """Redact a value whose name may give it away, such as a tool's argument `password`."""
         if self._credentials and POSSIBLE_NAME.fullmatch(name):
             opening = f'{name}="'
             anyway = [(len(opening) + s[0], len(opening) + s[1]) for s in self._spans(value)]
@@ -161,7 +163,7 @@ def inherited(parent: str, name: str) -> str:
 
 
 def _whole_or_cut(secret: str) -> list[str]:
-    """An excerpt joins lines, and may end after any word."""
+    """Patterns for a secret as an excerpt has it: on one line, and perhaps cut after a word."""
     words = [
         re.escape(word[:_LONGEST_WORD]) + (r"\S*" if len(word) > _LONGEST_WORD else "")
         for word in secret.split(maxsplit=_MOST_WORDS)[:_MOST_WORDS]

@@ -21,12 +21,12 @@ def _threshold(allocations: int) -> Iterator[None]:
 
 
 rarely_collecting = partial(_threshold, 200_000)
-"""For a whole stage, in which some garbage must go."""
+"""A context for a whole stage, which is long enough for garbage to pile up."""
 
 not_collecting = partial(_threshold, 0)
-"""For reading one run."""
+"""A context for short work, such as reading one run."""
 
 
 def skip_last_collection() -> None:
-    """For a command, whose exit would spend a second on scanning the imported libraries."""
+    """Spare a command's exit the second that it would spend on scanning the imported libraries."""
     atexit.register(gc.freeze)

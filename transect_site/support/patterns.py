@@ -42,7 +42,7 @@ class UserPattern:
         started = time.thread_time()
         try:
             yield seconds
-        except TimeoutError:
+        except TimeoutError as error:
             detail = f"It ran out of time on a text of {len(text):,} characters."
-            raise TransectError(Code.PATTERN_SLOW, self._place, detail) from None
+            raise TransectError(Code.PATTERN_SLOW, self._place, detail) from error
         self._seconds_left = min(max(seconds - (time.thread_time() - started), 0), _SECONDS)
