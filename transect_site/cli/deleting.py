@@ -194,8 +194,8 @@ def _pruning_notes(before: Catalog, deletion: Deletion) -> Iterator[str]:
         yield "To ask for those replies again would cost money. `--keep-replies` keeps them."
     if texts := len(garbage.compared_texts):
         yield (
-            f"The store keeps {count(texts, 'replaced text')}, for analyses that a comparison "
-            "shows. To be rid of one, `remove` its run and report on its log again."
+            f"The store keeps {count(texts, 'replaced text')}, for analyses that a page "
+            "needs. To be rid of one, `remove` its run and report on its log again."
         )
 
 
