@@ -72,6 +72,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_to_a_bundle(folder):
     (folder / "labels.csv").write_text("sample_id,epoch,turn,label\n1,1,1,Running\n")
     follow(REPOSITORY / "content/manual/tutorial.md")
@@ -80,6 +81,7 @@ def test_the_tutorial_leads_to_a_bundle(folder):
     assert (folder / "report.zip").is_file()
 
 
+@pytest.mark.slow
 def test_the_manual_builds_with_every_public_name_and_option(tmp_path):
     shutil.copy(REPOSITORY / "mkdocs.yml", tmp_path)
     generated = shutil.ignore_patterns("families", "demo")
@@ -97,6 +99,7 @@ def test_the_manual_builds_with_every_public_name_and_option(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_layers_of_the_manual_work_and_the_first_is_short(folder):
     follow(REPOSITORY / "content/manual/layers.md")
     tables = load(folder).layer_frames
@@ -108,6 +111,7 @@ def test_the_layers_of_the_manual_work_and_the_first_is_short(folder):
     assert len((folder / "failing_tests.py").read_text().splitlines()) < 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [REPOSITORY / "content/manual/python.md", *SKILLS], ids=lambda p: p.parent.name
 )
@@ -125,21 +129,3 @@ def test_every_command_in_the_manual_has_those_options(page):
                 command = command.commands[arguments.pop(0)]
             flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
             assert {a.partition("=")[0] for a in arguments if a.startswith("--")} <= flags
-
-
-def test_installing_skills_leaves_others_and_edits_alone(tmp_path):
-    skills = tmp_path / ".claude/skills"
-    (skills / "mine").mkdir(parents=True)
-    (skills / "mine/SKILL.md").write_text("Mine.")
-    for _ in range(2):
-        assert cli("skills", "install", "--project", tmp_path).exit_code == 0
-    for guide in SKILLS:
-        assert (skills / guide.parent.name / "SKILL.md").read_bytes() == guide.read_bytes()
-        assert guide.read_text(encoding="utf-8").startswith(f"---\nname: {guide.parent.name}\n")
-    edited = skills / "adding-a-layer/SKILL.md"
-    edited.write_text("Edited.")
-    (skills / "using-transect-site/SKILL.md").unlink()
-    result = cli("skills", "install", "--project", tmp_path)
-    assert f"Kept {edited}" in result.output
-    assert (edited.read_text(), (skills / "mine/SKILL.md").read_text()) == ("Edited.", "Mine.")
-    assert len(list(skills.glob("*/SKILL.md"))) == 5

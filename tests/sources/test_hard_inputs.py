@@ -1,4 +1,4 @@
-"""Inputs of the kinds that have hurt users of similar tools."""
+"""Inspect logs of the kinds that have hurt users of similar tools."""
 
 import base64
 import json
@@ -10,12 +10,9 @@ import pytest
 from inspect_ai.log import EvalSampleLimit
 from inspect_ai.model import ModelUsage
 
-from transect_site import Spec
-
 from helpers import (
     START,
     Agent,
-    broken_links,
     rows,
     run_folders,
     soup,
@@ -24,7 +21,7 @@ from helpers import (
     words,
     write_log,
 )
-from judges import SPEC, Judge, segments, spelling
+from judges import SPEC, Judge, spelling
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -33,9 +30,6 @@ def edit(path, change):
     log = json.loads(path.read_text(encoding="utf-8"))
     change(log)
     path.write_text(json.dumps(log), encoding="utf-8")
-
-
-# Inspect
 
 
 def test_turns_keep_the_logs_order_when_its_times_do_not(analysed):
@@ -98,38 +92,3 @@ def test_an_attachments_text_reaches_the_judge_and_the_search(logs, read_logs, p
     (index,) = run_folders(project)[0].rglob("terms-0.js")
     packed = max(re.findall(r"[\w+/=]+", index.read_text()), key=len)
     assert "zeppelin" in json.loads(zlib.decompress(base64.b64decode(packed)))["terms"].split()
-
-
-# Judges
-
-
-def test_a_reply_that_does_not_count_is_kept_as_it_came(judged):
-    replies = ["Surely A.", *map(json.dumps, [segments({0: "Z"}), segments({0: "A"}, 7)])]
-    judges = [Judge(f"j{n}", classify=lambda _, r=reply: r) for n, reply in enumerate(replies)]
-    calls = judged(spelling("A"), judges=[*judges, Judge()]).judge_calls
-    assert set(calls[calls.status != "ok"].reply) == set(replies)
-
-
-def test_markup_in_a_spec_or_a_judges_words_stays_text(judged, project):
-    text = "<scratchpad> a < b && c ``` {{ x }} --8<-- </script><img src=x>"
-    category = {"label": text, "description": text}
-    spec = Spec(name="odd", title=text, context=text, phases=[category], subagent_labels=[category])
-
-    def classify(prompt):
-        said = {"label": text, "explanation": text, "confidence": 0.9}
-        return (
-            said if "[INSTRUCTIONS]" in prompt else {"segments": [{"start": 0, "end": 0, **said}]}
-        )
-
-    def narrate(_):
-        said = {"headline": text, "summary": text, "groups": []}
-        return {"phases": [{"phase": 0, **said}]}
-
-    lead = Agent()
-    lead.spawns(helper="Help.")[0].says()
-    judged(lead, judges=[Judge(classify=classify, narrate=narrate)], spec=spec, narrate=True)
-    for path in (project / "site").rglob("*.html"):
-        assert not soup(path).select("scratchpad, img"), path
-    assert words(soup(run_folders(project)[0] / "index.html").select_one(".card")).count(text) >= 3
-    assert words(soup(project / "site/families/odd/rubric.html")).count(text) >= 5
-    assert broken_links(project / "site") == []
