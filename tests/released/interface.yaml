@@ -266,9 +266,6 @@ python:
   sources.jsonl.version_of:
     parameters: [path]
   sources.rebuilding.MOST_TOKENS: {}
-  sources.rebuilding.Timed: {}
-  sources.rebuilding.in_time_order:
-    parameters: [timed]
   sources.rebuilding.iso_time:
     parameters: [written]
   sources.rebuilding.model_call:
@@ -279,14 +276,8 @@ python:
     parameters: [value]
   sources.rebuilding.tool_arguments:
     parameters: [value]
-  sources.rebuilding.transcript:
-    parameters: [format, path, run, extras, '**kwargs']
-  sources.rebuilding.unanswered:
-    parameters: [told, '**kwargs']
   sources.rebuilding.usage:
     parameters: ['**kwargs']
-  sources.rebuilding.usual_model:
-    parameters: [timed]
 
 # Each command's arguments, and what each flag takes.
 commands:
