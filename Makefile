@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 NODE_READY := node_modules/.package-lock.json
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test quick lint bench pins
 
 demo: $(READY)
 	$(BIN)/transect-site demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+quick: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile -m quick
 
 lint: $(READY) $(NODE_READY)
 	$(BIN)/ruff check .

@@ -2,13 +2,20 @@ import gc
 import inspect
 import os
 import warnings
+from collections import defaultdict
 
 import pytest
 
 from transect_site import transect
 
-from helpers import cli, write_log
+from helpers import cli, needs_shared, write_log
 from judges import SPEC
+
+QUICK_TESTS_PER_FILE = 4
+
+
+def asks_for_project(test):
+    return "project" in inspect.signature(test).parameters
 
 
 @pytest.fixture
@@ -22,7 +29,7 @@ def analysed(tmp_path, project, request):
 
     A build takes most of the time, so only a test that asks for `project` gets a site.
     """
-    build = "project" in inspect.signature(request.function).parameters
+    build = asks_for_project(request.function)
 
     def analyse(*samples, spec=None, suffix=".eval", **settings):
         log = write_log(tmp_path / f"log{suffix}", *samples)
@@ -56,9 +63,40 @@ def demo(tmp_path_factory):
     return project
 
 
+def is_slow(item):
+    """Tell from its marks and fixtures whether a test needs a site, a browser or public logs."""
+    if item.get_closest_marker("slow") or needs_shared.mark in item.iter_markers():
+        return True
+    if asks_for_project(item.function) or {"demo", "page"} & set(item.fixturenames):
+        return True
+    # A file's own fixture that makes a folder for several tests builds a site in it.
+    fixtures = filter(callable, (getattr(item.module, name, None) for name in item.fixturenames))
+    return any("tmp_path_factory" in inspect.signature(f).parameters for f in fixtures)
+
+
+def quick_tests(items):
+    """Choose the tests for `make quick`, beside any that are marked `quick` by hand.
+
+    It takes all that need no folder of their own. Of the others that are not slow, it takes the
+    first few in each file, with one case of each, so it stays quick as the files grow.
+    """
+    taken = defaultdict(set)
+    for item in items:
+        if is_slow(item):
+            continue
+        names = taken[item.path]
+        if "tmp_path" not in item.fixturenames:
+            yield item
+        elif item.originalname not in names and len(names) < QUICK_TESTS_PER_FILE:
+            names.add(item.originalname)
+            yield item
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A site takes a while to make, so keep the tests that share one in one worker."""
+    for item in quick_tests(items):
+        item.add_marker(pytest.mark.quick)
+    # A site takes a while to make, so keep the tests that share one in one worker.
     for item in items:
         if "demo" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("demo"))

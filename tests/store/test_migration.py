@@ -62,6 +62,7 @@ def catalog_of(project):
     return Store(project / "store").catalog().model_dump(exclude={"format"})
 
 
+@pytest.mark.quick
 def test_the_tables_are_those_that_the_first_release_read(project):
     unpack("format-1.zip", project)
     assert (changed_columns(project, TABLES), format_of(project)) == ([], 1)
