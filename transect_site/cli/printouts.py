@@ -116,7 +116,7 @@ def show_validity(report: ValidationReport) -> None:
         _say(f"  {whole.unjudged:,} had no judgement, and count as wrong.")
     scores = ((s.label, _rate(s.precision), _rate(s.recall)) for s in whole.labels)
     _say("", _table(("Label", "Precision", "Recall"), scores), "")
-    given = [x for x in (*report.vocabulary, None) if any(x == b for _, b in whole.confusion)]
+    given = whole.given_labels
     matrix = (
         (score.label, *(len(whole.confusion.get((score.label, x), ())) or "." for x in given))
         for score in whole.labels

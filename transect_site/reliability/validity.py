@@ -51,6 +51,16 @@ class Validity:
     verifier: dict[str, int]
     """Of its changes, those that `helped`, those that `harmed`, and those that did `neither`."""
 
+    @property
+    def given_labels(self) -> list[str | None]:
+        """The labels that the judges gave, and last None if they left anything unlabelled."""
+        given = [score.label for score in self.labels if score.precision.total]
+        return [*given, None] if self.unjudged else [*given]
+
+    def share_of_reference(self, score: LabelScore, judged: str | None) -> float:
+        """Of the reference's uses of one label, the share that the judges gave this one."""
+        return len(self.confusion[score.label, judged]) / score.recall.total
+
 
 def cohen_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
     """Agreement between two raters, corrected for chance. None where both used only one label."""
