@@ -25,9 +25,12 @@ def with_variants(catalog: Catalog, entries: Iterable[Entry], fresh: bool) -> Ca
         variant = _variant_for(entry, new, variants)
         if variant is new:
             variants.append(new)
+        # A layer that is switched off stays in the analysis that had it, to be compared.
+        is_same = variant.analyses.get(entry.slug) == entry.analysis_key
+        earlier = variant.layers.get(entry.slug, {}) if is_same else {}
         variant.analyses[entry.slug] = entry.analysis_key
         variant.layer_judging.update(of_layers)
-        variant.layers[entry.slug] = {name: ref.key for name, ref in layers.items()}
+        variant.layers[entry.slug] = earlier | {name: ref.key for name, ref in layers.items()}
     return catalog.model_copy(update={"variants": tuple(variants)})
 
 

@@ -38,7 +38,7 @@ def _page(compared: LabelChanges, first: Entry, door: Door, table: str) -> str:
     specs = [door.spec(side.spec_key) for side in compared.sides]
     mark = " (diagnostic)" if before.diagnostic or after.diagnostic else ""
     palette = family_palette(door, first.family)
-    differing = (one for one in compared.questions if one.has_own_rubrics or one.has_own_judges)
+    differing = (one for one in compared.questions if one.rubric_differs or one.judges_differ)
     return render_page(
         "family/comparison.md",
         f"Analyses {before.number} and {after.number} of {first.family_name}{mark}",

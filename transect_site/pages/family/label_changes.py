@@ -1,7 +1,7 @@
 """How the labels of two analyses of the same runs differ, question by question."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -80,9 +80,16 @@ class RunQuestion:
     def repeat_is_cached(self) -> bool:
         return _shared_replies(self.original, self.repeat) > 0
 
+    @property
+    def _repeat_counts(self) -> bool:
+        once, again = self.original, self.repeat
+        if not (once and again) or self.repeat_is_cached:
+            return False
+        return (once.rubric, once.settings.method) == (again.rubric, again.settings.method)
+
     def items(self) -> Iterator[ComparedItem]:
         before, after, original = map(_by_item, (self.before, self.after, self.original))
-        again = {} if self.repeat_is_cached else _by_item(self.repeat)
+        again = _by_item(self.repeat) if self._repeat_counts else {}
         for number, key in enumerate(before | after):
             once, twice = original.get(key), again.get(key)
             varies = None if once is None or twice is None else once != twice
@@ -136,12 +143,12 @@ class ComparedQuestion:
         return "turn" if len(turns) == len(self.items) else "item"
 
     @property
-    def has_own_rubrics(self) -> bool:
+    def rubric_differs(self) -> bool:
         """Whether it is a layer's, and the sides differ in its rubric. Specs are compared whole."""
         return self.name not in SURFACES and self.asked[0].rubric != self.asked[-1].rubric
 
     @property
-    def has_own_judges(self) -> bool:
+    def judges_differ(self) -> bool:
         """Whether it is a layer's, and the sides differ in its judges or their settings."""
         before, after = self.asked[0].settings, self.asked[-1].settings
         return self.name not in SURFACES and before.method != after.method
@@ -154,9 +161,9 @@ class ComparedQuestion:
             if runs:
                 which = "" if len(self.asked) == 1 else f" for {count(runs, 'run')}"
                 yield f"Only analysis {number} has this question{which}."
-        if self.has_own_rubrics:
+        if self.rubric_differs:
             yield "Its rubric differs between the two analyses."
-        if self.has_own_judges:
+        if self.judges_differ:
             yield "Its judges or their settings differ between the two analyses."
         if cached := sum(run.repeat_is_cached for run in self.runs):
             yield (
@@ -258,7 +265,7 @@ def _labels_by_variant(
     found, turns_keys = {}, {}
     for variant in variants:
         if key := variant.analyses.get(entry.slug):
-            labels = door.labels(entry, key, variant.layers.get(entry.slug, {}).values())
+            labels = door.labels(entry, key, _layer_keys(entry, variant))
             real = door.spec(variant.spec_key).scrambled or {}
             found[variant.number] = {
                 q.name: _renamed(q, real.get(q.name)) for q in labels.questions
@@ -266,6 +273,13 @@ def _labels_by_variant(
             turns_keys[key] = labels.turns_key
     shown = turns_keys.get(entry.analysis_key) or door.labels(entry, entry.analysis_key).turns_key
     return found if set(turns_keys.values()) == {shown} else None
+
+
+def _layer_keys(entry: Entry, variant: Variant) -> Iterable[str]:
+    """Format 1 did not record an analysis's layers, but those that the site shows are known."""
+    shown = entry.valid_layers() if variant.holds(entry) else {}
+    asked_for = {name: ref.key for name, ref in shown.items() if not ref.default}
+    return (asked_for | variant.layers.get(entry.slug, {})).values()
 
 
 def _renamed(question: QuestionLabels, real: dict[str, str] | None) -> QuestionLabels:
