@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from transect_site import transect
-from transect_site.cli import assessing
+from transect_site.cli import validate_and_compare
 from transect_site.store.disk import Store
 
 from helpers import cli, snapshot, soup, words, write_log
@@ -27,7 +27,7 @@ def validate(original, project, tmp_path, monkeypatch):
     """Run the command on a file that labels a turn with each letter, where a dot skips one."""
     shutil.copytree(original, project)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(assessing, "_build", lambda project: project.root / "site")
+    monkeypatch.setattr(validate_and_compare, "_build", lambda project: project.root / "site")
 
     def run(file, *flags, letters=None, sample="letters"):
         if letters:

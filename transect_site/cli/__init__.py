@@ -2,10 +2,10 @@
 
 import click
 
-from transect_site.cli.assessing import compare, validate
 from transect_site.cli.housekeeping import list_runs, prune, remove
 from transect_site.cli.publishing import bundle, figure, publish, release, verify, withdraw
 from transect_site.cli.reporting import analyze, build, demo, init, report, serve, skills
+from transect_site.cli.validate_and_compare import compare, validate
 
 __all__ = ["TOPICS", "main"]
 

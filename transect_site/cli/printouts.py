@@ -14,10 +14,10 @@ from transect_site.reference_labels.keeping import KeptLabels, describe
 from transect_site.reliability.intervals import Rate
 from transect_site.reliability.resampling import SampleEstimate
 from transect_site.reliability.validity import Validity
-from transect_site.store.assessments import References
 from transect_site.store.comparisons import layer_captions, standing
 from transect_site.store.disk import Store
 from transect_site.store.records import Variant
+from transect_site.store.references import References
 from transect_site.support.problems import Code, Problem
 from transect_site.support.text import count, visible
 

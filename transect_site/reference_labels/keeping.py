@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from transect_site.spec import label_key
-from transect_site.store.assessments import References
 from transect_site.store.disk import Store
 from transect_site.store.records import Catalog
+from transect_site.store.references import References
 from transect_site.support.names import family_slug
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import count, listing, well_formed

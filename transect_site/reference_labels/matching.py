@@ -12,9 +12,9 @@ from transect_site.reference_labels.csv_file import CsvRow, read_rows
 from transect_site.reference_labels.keeping import stored_path
 from transect_site.spec import label_key
 from transect_site.spec.vocabulary import vocabularies
-from transect_site.store.assessments import ReferenceLabel, References, Unmatched, rubric_id
 from transect_site.store.disk import Store
 from transect_site.store.records import Catalog, Entry
+from transect_site.store.references import ReferenceLabel, References, Unmatched, rubric_id
 from transect_site.support.names import MAIN, family_slug, redacted_lane_slug, redacted_run_slug
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, listing, well_formed

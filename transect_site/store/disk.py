@@ -29,9 +29,9 @@ from filelock import FileLock
 
 from transect_site.run import Run
 from transect_site.spec import Spec
-from transect_site.store.assessments import References
 from transect_site.store.migrations import current_analysis
 from transect_site.store.records import Analysis, Catalog, Entry, LogRecord, Variant
+from transect_site.store.references import References
 from transect_site.support.files import write_atomically
 from transect_site.support.garbage_collection import not_collecting
 from transect_site.support.model import Model

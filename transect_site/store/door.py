@@ -11,11 +11,11 @@ from transect_site.run import Run
 from transect_site.settings import SiteSettings
 from transect_site.spec import Spec
 from transect_site.store.aliases import Aliases
-from transect_site.store.assessments import References
 from transect_site.store.disk import Store
 from transect_site.store.labels import RunLabels
 from transect_site.store.records import Analysis, Catalog, Entry
 from transect_site.store.redaction import Redactor, inherited
+from transect_site.store.references import References
 from transect_site.support.model import VERBATIM, Model
 from transect_site.support.text import visible
 from transect_site.tables.layers import LayerResult

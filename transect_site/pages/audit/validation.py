@@ -16,8 +16,8 @@ from transect_site.reliability.intervals import Rate
 from transect_site.reliability.validity import LabelPair, Validity, validity
 from transect_site.settings import JudgeSettings
 from transect_site.spec import label_key
-from transect_site.store.assessments import ReferenceLabel, References
 from transect_site.store.door import Door
+from transect_site.store.references import ReferenceLabel, References
 from transect_site.support.names import turn_address, turn_name, turn_page
 from transect_site.support.text import count, listing
 from transect_site.tables.answers import PHASES

@@ -6,7 +6,7 @@ from typing import Any
 
 from transect_site.pages.audit.judgements import SURFACES, Rubric
 from transect_site.pages.family.runs import FamilyRun
-from transect_site.store.assessments import rubric_id
+from transect_site.store.references import rubric_id
 from transect_site.support.names import MAIN, TURNS_PER_PAGE
 from transect_site.tables.answers import PHASES, ROLES
 
