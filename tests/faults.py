@@ -7,6 +7,8 @@ import signal
 import sys
 from itertools import count
 
+import click
+
 from transect_site.cli import main
 
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -29,7 +31,10 @@ def _command(arguments, fault, at, only_folders):
     sys.addaudithook(before)
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
     try:
-        main([str(argument) for argument in arguments])
+        main([str(argument) for argument in arguments], standalone_mode=False)
+    except click.ClickException as error:
+        expected = error.__cause__ is None or isinstance(error.__cause__, OSError)
+        os._exit(error.exit_code if expected else 70)
     except Exception:
         os._exit(70)
 
@@ -42,6 +47,6 @@ def start(*arguments, fault=None, at=None, only_folders=False):
 
 
 def exit_code(process):
-    """It is 70 for a traceback."""
+    """It is 70 for a fault that the command did not expect."""
     process.join()
     return process.exitcode

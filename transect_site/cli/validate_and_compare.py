@@ -9,24 +9,13 @@ from transect_site.cli.command import command
 
 if TYPE_CHECKING:
     from transect_site.project import Project
-    from transect_site.store.disk import Store
-
-
-def _store(project: "Project") -> "Store":
-    from transect_site.support.problems import Code, TransectError
-
-    if not (store := project.store).exists():
-        raise TransectError(Code.NO_PROJECT, project.root, "There is no store here.")
-    return store
 
 
 def _build(project: "Project") -> Path:
-    from transect_site.cli import terminal
+    from transect_site.cli import actions
     from transect_site.settings import SiteSettings
-    from transect_site.site.build import build_site
 
-    with terminal.progress() as progress:
-        return build_site(project, SiteSettings(), progress).folder
+    return actions.build(project, SiteSettings()).folder
 
 
 @command
@@ -63,7 +52,7 @@ def validate(
     from transect_site.site.configuration import site_settings
     from transect_site.store.door import Door
 
-    store = _store(project)
+    store = project.require_store()
     with store.locked():
         if forget:
             forgotten = keeping.forget(store, labels, by, about["family"])
@@ -105,7 +94,7 @@ def compare(
     from transect_site.store import comparisons
     from transect_site.store.door import Door
 
-    store = _store(project)
+    store = project.require_store()
     if listing:
         printouts.show_variants(store)
         return

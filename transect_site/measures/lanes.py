@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from transect_site.measures.tokens import MeasuredCalls, totals
 from transect_site.run import Call, Lane, LooseTool, Run, ToolUse
 from transect_site.support.names import MAIN
-from transect_site.tables.measured import LaneActivity, Measures, ModelCall, Subagent, Work
+from transect_site.tables.measured import LaneActivity, ModelCall, Subagent, TokenCounts, Work
 
 
 def _failures(tools: Iterable[ToolUse]) -> int:
@@ -15,7 +15,7 @@ def _failures(tools: Iterable[ToolUse]) -> int:
 
 def work(
     turns: Sequence[Call],
-    measures: Iterable[Measures],
+    measures: Iterable[TokenCounts],
     loose: Iterable[LooseTool],
     lanes: Iterable[Lane],
 ) -> Work:
@@ -29,7 +29,7 @@ def model_calls(run: Run, calls: MeasuredCalls) -> list[ModelCall]:
     return [_call(run, call, measures) for call, measures in calls]
 
 
-def _call(run: Run, call: Call, measures: Measures) -> ModelCall:
+def _call(run: Run, call: Call, measures: TokenCounts) -> ModelCall:
     is_turn = call.kind == "agent"
     return ModelCall(
         kind=call.kind,

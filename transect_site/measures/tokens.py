@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 from transect_site.run import Call, Run
 from transect_site.support.names import MAIN
-from transect_site.tables.measured import MEASURES, Measures
+from transect_site.tables.measured import TOKEN_MEASURES, TokenCounts
 
-MeasuredCalls = list[tuple[Call, Measures]]
+MeasuredCalls = list[tuple[Call, TokenCounts]]
 
 
 def measure_calls(run: Run) -> MeasuredCalls:
@@ -31,20 +31,20 @@ def measure_calls(run: Run) -> MeasuredCalls:
     return measured
 
 
-def _measure(call: Call, previous_context: int) -> Measures:
+def _measure(call: Call, previous_context: int) -> TokenCounts:
     usage = call.usage
     output = usage.output_tokens or 0
     if call.reasoning_outside_output:
         output += usage.reasoning_tokens or 0
     read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
     if usage.input_tokens is None or not any((usage.input_tokens, output, read, written)):
-        return Measures()
+        return TokenCounts()
     given = usage.input_tokens - (read if call.cache_in_input else 0)
     sent = given + written + read
     # Tools on the provider's servers make several requests, which `usage` sums. Inspect states
     # the size by adding up `usage` where it knows no better, which would count such a cache twice.
     context = sent if call.cache_in_input else call.context_tokens or sent
-    return Measures(
+    return TokenCounts(
         context=context,
         new_work=given + output + min(written, max(context - previous_context, 0)),
         billable=given + output + written,
@@ -78,6 +78,8 @@ def total(values: Iterable[int | None]) -> int | None:
     return sum(recorded) if recorded else None
 
 
-def totals(rows: Iterable[Measures]) -> Measures:
+def totals(rows: Iterable[TokenCounts]) -> TokenCounts:
     rows = list(rows)
-    return Measures(**{name: total(getattr(row, name) for row in rows) for name in MEASURES})
+    return TokenCounts(
+        **{name: total(getattr(row, name) for row in rows) for name in TOKEN_MEASURES}
+    )

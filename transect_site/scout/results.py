@@ -29,7 +29,7 @@ MEASURING_SCANNERS = {
     "human_intervention": ("interventions",),
     "eval_setup": ("transcript_info",),
 }
-"""The paper's names for its scanners, and the tables of each."""
+"""The tables that Scout shows under each scanner's name. The names are the paper's."""
 
 _JUDGING_SCANNERS = {
     "decision_phases": (PHASES, ("phases", "phase_turns", "phase_turn_votes", "turn_groups")),

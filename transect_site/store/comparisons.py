@@ -11,6 +11,8 @@ from transect_site.support.text import count
 
 def standing(catalog: Catalog, variant: Variant) -> str:
     """Say whether the site shows an analysis. Two can differ in a layer's labels alone."""
+    if not variant.analyses:
+        return "deleted"
     if variant.diagnostic:
         return "diagnostic, fresh" if variant.fresh else "diagnostic"
     shown = sum(variant.holds(catalog.runs[run]) for run in variant.analyses)
@@ -54,7 +56,7 @@ def _real_variants(catalog: Catalog, like: Variant, repeat: int | None) -> list[
 
 def _latest(catalog: Catalog, repeat: int | None) -> Variant:
     """The analysis that was made last, or the earlier one that its runs have gone back to."""
-    last = next((v for v in reversed(catalog.variants) if v.number != repeat), None)
+    last = next((v for v in reversed(catalog.variants) if v.analyses and v.number != repeat), None)
     if last is None:
         raise _refused("The store has no analysis to compare.")
     return last if last.diagnostic else _real_variants(catalog, last, repeat)[-1]

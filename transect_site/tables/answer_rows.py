@@ -12,14 +12,15 @@ _DECIDED, _VOTE = set(Decided.model_fields), set(Vote.model_fields)
 
 
 def with_answers(tables: Tables, answer_sets: Iterable[AnswerSet]) -> Tables:
+    """Add the rows that every question has, and the further ones of phases and roles."""
     for answers in answer_sets:
-        rows = _phase_rows(answers) if answers.name == PHASES else _role_rows(answers, tables)
-        shared = Tables.model_construct(
-            label_definitions=answers.definitions, judge_calls=answers.calls
-        )
-        if answers.name == ROLES:
-            tables = tables.model_copy(update={"subagents": ()})
-        tables = Tables.joined([tables, rows, shared])
+        parts = [tables, Tables(label_definitions=answers.definitions, judge_calls=answers.calls)]
+        if answers.name == PHASES:
+            parts.append(_phase_rows(answers))
+        elif answers.name == ROLES:
+            parts[0] = tables.model_copy(update={"subagents": ()})
+            parts.append(_role_rows(answers, tables))
+        tables = Tables.joined(parts)
     return tables
 
 

@@ -7,11 +7,11 @@ from transect_site.run import CallKind, Channel
 from transect_site.support.model import Model, Verbatim
 from transect_site.tables.judged import Decided, Status
 
-Measure = Literal["context", "new_work", "billable", "turn_total"]
-MEASURES: tuple[Measure, ...] = get_args(Measure)
+TokenMeasure = Literal["context", "new_work", "billable", "turn_total"]
+TOKEN_MEASURES: tuple[TokenMeasure, ...] = get_args(TokenMeasure)
 
 
-class Measures(Model):
+class TokenCounts(Model):
     context: int | None = None
     """Input, cache writes and cache reads: the size of what the model was given."""
     new_work: int | None = None
@@ -22,11 +22,11 @@ class Measures(Model):
     """Input, output, cache writes and cache reads."""
 
 
-class Work(Measures):
+class Work(TokenCounts):
     """What a lane, or a whole run, added up to over its turns."""
 
     tool_calls: int
-    """Tool calls, including any that the log only counts or that no recorded turn accounts for."""
+    """Tool calls, including any outside turns, and those that only a parent's log counts."""
     failed_tool_calls: int
     """Tool calls for which the log records an error."""
 
@@ -99,7 +99,7 @@ class TranscriptInfo(Work):
         return (self.model or "").startswith("mockllm/")
 
 
-class ModelCall(Measures):
+class ModelCall(TokenCounts):
     """A finished model call. Filter on `kind == "agent"` for turns."""
 
     kind: CallKind

@@ -5,8 +5,7 @@ from typing import Self, get_args
 
 from transect_site.support.model import Model, Verbatim
 from transect_site.support.names import MAIN
-from transect_site.tables import judged
-from transect_site.tables import measured as structural
+from transect_site.tables import judged, measured
 
 SCHEMA_VERSION = 1
 
@@ -29,12 +28,12 @@ class Identity(Model):
 
 
 class Tables(Model):
-    transcript_info: tuple[structural.TranscriptInfo, ...] = ()
-    token_timeline: tuple[structural.ModelCall, ...] = ()
-    flushes: tuple[structural.Flush, ...] = ()
-    interventions: tuple[structural.HumanIntervention, ...] = ()
-    lane_activity: tuple[structural.LaneActivity, ...] = ()
-    subagents: tuple[structural.Subagent, ...] = ()
+    transcript_info: tuple[measured.TranscriptInfo, ...] = ()
+    token_timeline: tuple[measured.ModelCall, ...] = ()
+    flushes: tuple[measured.Flush, ...] = ()
+    interventions: tuple[measured.HumanIntervention, ...] = ()
+    lane_activity: tuple[measured.LaneActivity, ...] = ()
+    subagents: tuple[measured.Subagent, ...] = ()
     phases: tuple[judged.PhaseRow, ...] = ()
     phase_turns: tuple[judged.PhaseTurn, ...] = ()
     phase_turn_votes: tuple[judged.PhaseTurnVote, ...] = ()
@@ -45,12 +44,12 @@ class Tables(Model):
     judge_calls: tuple[judged.JudgeCall, ...] = ()
 
     @property
-    def info(self) -> structural.TranscriptInfo:
+    def info(self) -> measured.TranscriptInfo:
         return self.transcript_info[0]
 
     @property
     def lane_turns(self) -> dict[str, int]:
-        """How many each lane has."""
+        """The number of turns in each lane."""
         return {MAIN: self.info.turns} | {sub.lane: sub.turns for sub in self.subagents}
 
     @classmethod

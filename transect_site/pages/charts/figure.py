@@ -17,7 +17,7 @@ from transect_site.pages.view import RunView
 from transect_site.support.files import shipped
 from transect_site.support.names import MAIN
 from transect_site.support.problems import Code, TransectError
-from transect_site.tables.measured import Measure
+from transect_site.tables.measured import TokenMeasure
 
 FORMATS = ("svg", "png", "pdf")
 
@@ -33,7 +33,7 @@ class FigureOptions:
     turns: range | None = None
     """The orchestrator's turns to show, or None for the whole run."""
     axis: str = "turn"
-    measure: Measure = "new_work"
+    measure: TokenMeasure = "new_work"
     by: str | None = None
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from transect_site.pages.charts.tracks import LegendKey
 from transect_site.pages.numbers import compact
 from transect_site.pages.run.spend import SpendRow
-from transect_site.tables.measured import MEASURES
+from transect_site.tables.measured import TOKEN_MEASURES
 
 _MOST_BARS_ON_A_PAGE = 12
 _PIXELS_PER_BAR = 20
@@ -29,14 +29,14 @@ def spend_data(
     """
     tables = {
         m: [(row.name, getattr(row.own, m), getattr(row.delegated, m)) for row in rows]
-        for m in MEASURES
+        for m in TOKEN_MEASURES
     }
     series = [row.own for row in rows], [row.delegated for row in rows]
     used = [any(spent.new_work is not None for spent in one) for one in series]
     return {
         "series": [key.name for key in keys],
         "keys": [asdict(key) for key, is_used in zip(keys, used, strict=True) if is_used],
-        "charts": {m: _chart(_largest(rows, m, most), keys) for m in MEASURES},
+        "charts": {m: _chart(_largest(rows, m, most), keys) for m in TOKEN_MEASURES},
         "tables": tables,
     }
 

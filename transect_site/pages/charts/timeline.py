@@ -15,7 +15,7 @@ from transect_site.pages.view import RunView
 from transect_site.run import Call, Placed, Run, ToolUse
 from transect_site.support.names import MAIN, TURNS_PER_PAGE, turn_name, turn_target
 from transect_site.support.text import as_text, clip, count
-from transect_site.tables.measured import MEASURES, ModelCall, Subagent
+from transect_site.tables.measured import TOKEN_MEASURES, ModelCall, Subagent
 from transect_site.tables.run_tables import Tables
 
 OWN = LegendKey("Orchestrator", "var(--ts-own)")
@@ -139,7 +139,7 @@ class _TrackRows:
         for host, turns in groups:
             rows = [self._usage(turn) for turn in turns]
             values: dict[str, int | None] = {
-                m: total(getattr(r, m) for r in rows) for m in MEASURES
+                m: total(getattr(r, m) for r in rows) for m in TOKEN_MEASURES
             }
             if values["context"] is not None:
                 bars.append(Bar(axis.turn(host), _target(host), values))

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from transect_site.pages.charts.axes import Axis, Extent
-from transect_site.tables.measured import MEASURES
+from transect_site.tables.measured import TOKEN_MEASURES
 
 Kind = Literal["bars", "values", "total", "spans", "points", "band", "strip"]
 
@@ -77,7 +77,7 @@ class Track:
             "id": self.id,
             "kind": self.kind,
             "title": self.title,
-            "headings": {measure: self._heading(measure, measures) for measure in MEASURES},
+            "headings": {measure: self._heading(measure, measures) for measure in TOKEN_MEASURES},
             "legend": line if self.legend else None,
             "joined": self.joined,
             "keys": [asdict(key) for key in keys],

@@ -15,7 +15,7 @@ from transect_site.support.names import MAIN, slug
 from transect_site.support.text import count
 from transect_site.tables.layer_tables import SEVERAL
 from transect_site.tables.layers import TagGroup
-from transect_site.tables.measured import Measures, ModelCall, Subagent
+from transect_site.tables.measured import ModelCall, Subagent, TokenCounts
 from transect_site.tables.run_tables import Tables
 
 _MOST_LANES_CHARTED = 13
@@ -28,21 +28,21 @@ class SpendRow:
 
     name: str
     href: str
-    own_turns: Sequence[Measures]
+    own_turns: Sequence[TokenCounts]
     subagents: Sequence[Subagent]
-    whole: Measures
+    whole: TokenCounts
     label: str | None = None
 
     @cached_property
-    def own(self) -> Measures:
+    def own(self) -> TokenCounts:
         return totals(self.own_turns)
 
     @cached_property
-    def delegated(self) -> Measures:
+    def delegated(self) -> TokenCounts:
         return totals(self.subagents)
 
     @cached_property
-    def total(self) -> Measures:
+    def total(self) -> TokenCounts:
         return totals([self.own, self.delegated])
 
     @property
@@ -130,7 +130,7 @@ def _by_tag(
     subs: Sequence[Subagent],
     group: TagGroup,
     links: Links,
-    whole: Measures,
+    whole: TokenCounts,
 ) -> list[SpendRow]:
     """A turn with several tags is in a row of its own, so that no token is counted twice."""
     labels = {turn: SEVERAL.join(tags) for turn, tags in group.by_turn().items()}
@@ -148,7 +148,7 @@ def _by_tag(
     ]
 
 
-def _by_role(subs: Sequence[Subagent], judged: Judgements, whole: Measures) -> list[SpendRow]:
+def _by_role(subs: Sequence[Subagent], judged: Judgements, whole: TokenCounts) -> list[SpendRow]:
     groups = defaultdict(list)
     for sub in subs:
         groups[sub.label].append(sub)
@@ -159,7 +159,7 @@ def _by_role(subs: Sequence[Subagent], judged: Judgements, whole: Measures) -> l
     ]
 
 
-def _by_name(subs: Sequence[Subagent], whole: Measures) -> list[SpendRow]:
+def _by_name(subs: Sequence[Subagent], whole: TokenCounts) -> list[SpendRow]:
     """Put the lanes of one kind of agent together, where there are too many to chart."""
     groups = defaultdict(list)
     for sub in subs:
@@ -170,7 +170,7 @@ def _by_name(subs: Sequence[Subagent], whole: Measures) -> list[SpendRow]:
     ]
 
 
-def outside_turns(tables: Tables) -> list[tuple[str, int, Measures]]:
+def outside_turns(tables: Tables) -> list[tuple[str, int, TokenCounts]]:
     """The calls that are in no lane's total, by kind."""
     groups = defaultdict(list)
     for call in tables.token_timeline:
