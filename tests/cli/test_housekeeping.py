@@ -292,3 +292,12 @@ def test_a_store_of_format_1_is_listed_pruned_and_emptied(project):
     run(project, "remove", "1-e1-9271e6bd", "--yes")
     assert holding(project, "letter A") == set()
     assert holding(project, "1-e1-9271e6bd") == {"store/references"}
+
+
+def test_an_analysis_whose_runs_are_all_removed_is_not_the_latest(project, log):
+    gone, _ = analyse(project, log, scripted())
+    analyse(project, log, scripted("other"))
+    analyse(project, log, scripted("third"), sample="one")
+    run(project, "remove", gone, "--yes")
+    assert "deleted" in run(project, "compare", "--list")
+    assert "1-2.html" in run(project, "compare")
