@@ -1,5 +1,6 @@
-"""Keeping a fault in one part of a page from taking any other part, or the site, with it."""
+"""Show a notice in place of a page or section that fails, so that the rest is still built."""
 
+import logging
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from transect_site.support.text import clip
 
 T = TypeVar("T")
 
+logger = logging.getLogger(__name__)
+
 _CAUSE_LENGTH = 300
 
 
@@ -29,7 +32,7 @@ class Failures:
         """By the name of the part."""
 
     def attempt(self, part: str, make: Callable[[], T]) -> T | None:
-        """Do some of the work of a part. None if it fails, or earlier work on that part did."""
+        """Return what `make` returns, or None if it fails or this part has already failed."""
         if part in self.problems:
             return None
         try:
@@ -37,6 +40,7 @@ class Failures:
         except (TransectError, OSError):
             raise  # Such as a damaged store or a full disk, which only the user can mend.
         except Exception as error:
+            logger.debug("Could not make %s, %s", self._place, part, exc_info=True)
             self.problems[part] = self._problem(part, error)
             return None
 
@@ -77,5 +81,5 @@ class Failures:
 
 
 def page_part(path: str) -> str:
-    """Name the part that is a whole Markdown page, as its address does."""
+    """The name under which a whole page's failure is recorded, which is the page's address."""
     return path.removesuffix(".md") + ".html"

@@ -43,7 +43,10 @@ class GeneratedFolder:
         self.mark_current(key)
 
     def write(self, files: Iterable[File]) -> None:
-        """Make these its files, under no key. Of two with one name, the later stays."""
+        """Replace the folder's files with these, without marking it as current.
+
+        If two files have the same name, the later one is kept.
+        """
         self.root.mkdir(parents=True, exist_ok=True)
         written: dict[str, str] = {}
         with self._ledger.open("a", encoding="utf-8", buffering=1) as ledger:

@@ -27,7 +27,7 @@ class Axis(ABC):
 
     @abstractmethod
     def event(self, event: Placed) -> float:
-        """Where something that came before a turn, or after the last, lies."""
+        """The position of an event, which lies before a turn or after the last one."""
 
     @abstractmethod
     def lane(self, lane: Lane) -> Extent: ...
@@ -37,7 +37,7 @@ class Axis(ABC):
         return sorted(self.run.turns, key=self.turn)
 
     def stretch(self, lane: str, first: int, last: int) -> Extent:
-        """From the start of one of a lane's turns until the turn after another takes over."""
+        """From the start of a lane's turn `first` to the start of the turn after `last`."""
         turns = self.run.lane_turns[lane]
         start, end = self.turn(turns[first])[0], self.turn(turns[last])[1]
         if last + 1 < len(turns):
@@ -119,7 +119,7 @@ class Clock(Axis):
     def event(self, event: Placed) -> float:
         if event.time is not None:
             return self._at(event.time)
-        # With no time of its own, it lies where the last thing before it that has one does.
+        # An event with no time is placed at the end of the turn before it.
         before = bisect_left(self.run.turns, event.order, key=lambda turn: turn.order)
         return self.turn(self.run.turns[before - 1])[1] if before else 0
 
@@ -130,7 +130,7 @@ class Clock(Axis):
 
 
 def axes_of(run: Run) -> list[Axis]:
-    """The axes that say something about this run, the one to open on first."""
+    """The axes that apply to this run. The timeline opens on the first."""
     axes: list[Axis] = [OrchestratorTurns(run)]
     if len(run.turns) > len(run.lane_turns[MAIN]):
         opens_on_all = run.peers or not run.lane_turns[MAIN]

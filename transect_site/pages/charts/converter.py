@@ -27,6 +27,6 @@ def convert(function: str, place: str, **arguments: object) -> bytes:
         return child.stdout
     lines = child.stderr.decode(errors="replace").splitlines()
     # V8 starts its own message with a #, and Python ends a traceback with the exception.
-    said = [line.lstrip("# ") for line in lines if line.startswith("# ")] or lines[-1:]
-    cause = clip(" ".join(said), 200).rstrip(".") or f"exit code {child.returncode}"
+    messages = [line.lstrip("# ") for line in lines if line.startswith("# ")] or lines[-1:]
+    cause = clip(" ".join(messages), 200).rstrip(".") or f"exit code {child.returncode}"
     raise TransectError(Code.CHARTS_UNAVAILABLE, place, f"vl-convert stopped: {cause}.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import pairwise
 
 from transect_site.pages.charts.axes import Axis, Extent
 from transect_site.pages.charts.judged_tracks import UNLABELLED, key_of, strip_mark
@@ -52,7 +52,7 @@ def _extent(axis: Axis, point: Point) -> Extent:
 
 
 def _bars(block: LaneBlock, axis: Axis) -> list[Bar]:
-    """Several turns can share a place, as a sub-agent's do on the orchestrator's axis."""
+    """Values that share a place are added, as a sub-agent's are on the orchestrator's axis."""
     places: dict[Extent, list[Point]] = {}
     for point in block.points:
         places.setdefault(_extent(axis, point), []).append(point)
@@ -61,26 +61,39 @@ def _bars(block: LaneBlock, axis: Axis) -> list[Bar]:
             Bar(extent, _target(points[0]), {"value": sum(p.value or 0 for p in points)})
             for extent, points in places.items()
         ]
-    # A total holds until the next, and grows by what lies at each place, in this axis's order.
+    # The points hold running totals in the log's order, which need not be this axis's order.
     totals = [point.value or 0.0 for point in block.points]
-    steps = dict(zip(block.points, map(float.__sub__, totals, [0.0, *totals]), strict=False))
-    bars, total, ordered = [], 0.0, sorted(places)
-    for extent, following in zip(ordered, [*ordered[1:], axis.domain[::-1]], strict=False):
+    steps = {
+        point: after - before
+        for point, (before, after) in zip(block.points, pairwise([0.0, *totals]), strict=True)
+    }
+    ordered = sorted(places)
+    starts = [start for start, _ in ordered]
+    bars, total = [], 0.0
+    for extent, (start, end) in zip(ordered, pairwise([*starts, axis.domain[1]]), strict=True):
         total += sum(steps[point] for point in places[extent])
-        held = extent[0], max(following[0], extent[0])
+        held = start, max(start, end)
         bars.append(Bar(held, _target(places[extent][0]), {"value": round(total, 9)}))
     return bars
 
 
 def _stretches(points: Sequence[Point]) -> Iterator[tuple[Point, int, int]]:
-    """Join a lane's consecutive turns that have the same label and value."""
-    placed = {(p.lane, p.lane_turn): p for p in points if p.lane_turn is not None}
-    ordered = enumerate(sorted(placed.items(), key=lambda pair: pair[0]))
-    for _, alike in groupby(
-        ordered, lambda n: (n[1][0][0], n[1][0][1] - n[0], n[1][1].label, n[1][1].value)
-    ):
-        found = [pair for _, pair in alike]
-        yield found[0][1], found[0][0][1], found[-1][0][1]
+    """Join a lane's consecutive turns that have the same label and value.
+
+    Each stretch is given as its first point, its first turn and its last turn.
+    """
+    by_turn = {(p.lane, p.lane_turn): p for p in points if p.lane_turn is not None}
+
+    def continues(point: Point, turn: int) -> bool:
+        other = by_turn.get((point.lane, turn))
+        return other is not None and (other.label, other.value) == (point.label, point.value)
+
+    for (_, first), point in sorted(by_turn.items()):
+        if not continues(point, first - 1):
+            last = first
+            while continues(point, last + 1):
+                last += 1
+            yield point, first, last
 
 
 def _strip(block: LaneBlock, axis: Axis) -> list[Mark]:
@@ -109,14 +122,14 @@ class _LabelledLane:
             key = LegendKey(block.title, _COLOUR)
         return replace(key, shape="circle") if block.kind == "marks" else key
 
-    def _said(self, point: Point, where: str) -> str:
+    def _description(self, point: Point, where: str) -> str:
         words = ": ".join(filter(None, (point.label, clip(point.text, _TEXT_LENGTH))))
         return f"{words or self._block.title} ({where})"
 
     def _stretch(self, axis: Axis, point: Point, first: int, last: int) -> Mark:
         where = turn_name(point.lane, first) + (f" to {last}" if last > first else "")
         extent = axis.stretch(point.lane, first, last)
-        return Mark(extent, self._key(point.label), self._said(point, where), _target(point))
+        return Mark(extent, self._key(point.label), self._description(point, where), _target(point))
 
     def band(self, axis: Axis) -> list[Mark]:
         return [self._stretch(axis, *stretch) for stretch in _stretches(self._block.points)]
@@ -129,7 +142,12 @@ class _LabelledLane:
     def marks(self, axis: Axis) -> list[Mark]:
         keys = {label: self._key(label) for label in {p.label for p in self._block.points}}
         return [
-            Mark((x, x), keys[p.label], self._said(p, turn_name(p.lane, p.lane_turn)), _target(p))
+            Mark(
+                (x, x),
+                keys[p.label],
+                self._description(p, turn_name(p.lane, p.lane_turn)),
+                _target(p),
+            )
             for p in self._block.points
             for x in [sum(_extent(axis, p)) / 2]
         ]

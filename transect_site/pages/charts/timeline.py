@@ -123,7 +123,7 @@ class _TrackRows:
         return self._token_bars(axis, ((turn, [turn]) for turn in self.run.lane_turns[MAIN]))
 
     def delegated_tokens(self, axis: Axis) -> list[Bar]:
-        """On the orchestrator's axis, they stand on the turn that launched them."""
+        """On the orchestrator's axis, a sub-agent's tokens lie on the turn that launched it."""
         others = [turn for turn in self.run.turns if turn.lane != MAIN]
         hosts = self.run.lane_turns[MAIN]
         if not (hosts and isinstance(axis, OrchestratorTurns)):
@@ -146,7 +146,7 @@ class _TrackRows:
         return bars
 
     def characters(self, axis: Axis) -> list[Bar]:
-        """Stands in where the log has no token counts, so that the turns still show."""
+        """The characters that each turn wrote, shown only if the log has no token counts."""
         return [
             Bar(axis.turn(turn), _target(turn), {"written": _characters_written(turn)})
             for turn in (axis.stops() if self.tables.info.new_work is None else ())

@@ -25,7 +25,7 @@ class LegendKey:
     ink: str | None = None
     """The colour of its name, where that is written on the mark."""
     href: str | None = None
-    """Its definition, from the run's folder."""
+    """The address of its definition, relative to the run's folder."""
 
 
 @dataclass(frozen=True)

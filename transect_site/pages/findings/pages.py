@@ -29,11 +29,11 @@ from transect_site.store.door import Door
 from transect_site.support.problems import Code, Problem, TransectError
 
 Render = Callable[[str], tuple[str, str]]
-"""From a page's Markdown to its title, if it has one, and its HTML."""
+"""Renders a page's Markdown, and returns its title (empty if it has none) and its HTML."""
 
 
 class FindingPages:
-    """The pages that refer to runs. Making one fails if any reference does not resolve."""
+    """The user's pages that refer to runs. The constructor raises if a reference is broken."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class FindingPages:
         self._view: Callable[[str], RunView] = lru_cache(maxsize=4)(self._read)
         self.listed: list[Citation] = []
         self.citations: dict[str, Citations] = defaultdict(dict)
-        """By run."""
+        """The pages that cite each run, by the run's name."""
         self._failures = Failures("findings", door, door.catalog.in_order())
         faults = [fault for page in pages for fault in self._check(content, page)]
         if faults:
@@ -68,7 +68,7 @@ class FindingPages:
         return self._door.aliases.runs.get(written, written)
 
     def _resolve(self, reference: Reference) -> ReferenceTarget | None:
-        """None if its run cannot be read."""
+        """What a reference points to, or None if its run cannot be read."""
         slug = self._slug(reference)
         if slug in self._door.catalog.runs and not self._failures.attempt(
             slug, lambda: self._view(slug)

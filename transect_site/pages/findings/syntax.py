@@ -21,7 +21,7 @@ _CAPTION = re.compile(r'\balt="([^"]*)"')
 class Link:
     target: str
     text: str
-    """As HTML."""
+    """The link's text, as HTML."""
     tag: tuple[str, str]
     """What comes before the address and after it, such as a title or a class."""
 

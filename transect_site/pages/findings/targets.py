@@ -23,11 +23,11 @@ class ReferenceTarget:
     kind: Literal["run", "turn", "phase", "timeline"]
     view: RunView
     href: str
-    """From the run's folder."""
+    """Relative to the run's folder."""
     name: str
     lane: str = MAIN
     number: int = 0
-    """Of the turn or the phase."""
+    """The number of the turn or the phase."""
 
     @property
     def anchor(self) -> str:

@@ -110,7 +110,7 @@ def _cell(value: Any, kind: str) -> Cell:
 
 class _WebLinksOnly(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Nothing could check any other, and a dead link is worse than none."""
+        """Allow only web addresses. The build cannot check other links, which might be dead."""
         return url.startswith(("https://", "http://"))
 
 

@@ -51,7 +51,7 @@ class SpendRow:
 
     @property
     def share(self) -> float | None:
-        """Of the run's new work."""
+        """This row's share of the run's new work."""
         return ratio(self.total.new_work, self.whole.new_work)
 
 
@@ -63,7 +63,7 @@ class Breakdown:
     rows: list[SpendRow]
     charted: list[SpendRow]
     scale: str = ""
-    """Where its labels' colours are."""
+    """The name of the palette that colours its labels."""
     splits: bool = False
     """Whether a row has both own and delegated tokens."""
 

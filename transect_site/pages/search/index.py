@@ -80,13 +80,13 @@ def collection_files(documents: Iterable[Document]) -> Iterator[tuple[str, str]]
         size += len(text)
     if shard:
         yield f"text-{len(starts) - 1}.js", _packed(shard)
-    # Apart, because only a search with filters needs them.
+    # The facets have a file of their own, because only a search with filters needs them.
     yield "facets.js", _packed(facets)
     yield from _term_files(postings, starts=starts)
 
 
 def site_index_files(runs: Sequence[tuple[dict[str, str], Path]]) -> Iterator[tuple[str, str]]:
-    """Index runs, each given as what the search page says of it and its collection's folder."""
+    """Index the runs. Each comes as its entry for the search page and its collection's folder."""
     postings = Postings()
     choices: dict[str, set[str]] = {"phase": set(), "tool": set()}
     for _, folder in runs:

@@ -10,7 +10,7 @@ import numpy as np
 
 _POSTINGS_PER_SHARD = 60_000
 _POSTINGS_PER_TERM = 4
-"""What a term's own letters weigh."""
+"""The space that a term's own text takes in a shard, counted in postings."""
 
 
 class Shard(TypedDict):

@@ -16,7 +16,7 @@ _ASCII_BREAKS = bytes(c if c > 0x7F or chr(c).isalnum() else 0x20 for c in range
 
 
 def terms(text: str) -> set[bytes]:
-    """Words; and where there are none to find, each character and each pair. All as UTF-8."""
+    """The text's words, as UTF-8. A script without spaces gives each character and each pair."""
     # Splitting bytes is many times quicker than any pattern, and settles nearly every word.
     data = unicodedata.normalize("NFC", text).lower().encode()
     found = set(data.translate(_ASCII_BREAKS).split())

@@ -1,4 +1,4 @@
-"""Trading a transcript's text for a smaller site. Every turn keeps its place and address."""
+"""Shortening a transcript's text for a smaller site. Every turn keeps its place and address."""
 
 from dataclasses import dataclass
 from typing import Any

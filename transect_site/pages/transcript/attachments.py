@@ -18,7 +18,7 @@ class ClippedText:
     left: int = 0
     """The number of characters that were cut."""
     whole: str | None = None
-    """Where all of it is, from the run's folder."""
+    """The address of the whole text, relative to the run's folder."""
 
 
 class Attachments:
