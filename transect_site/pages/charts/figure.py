@@ -102,8 +102,9 @@ def _timeline(view: RunView, options: FigureOptions) -> tuple[Json, list[Json]]:
     ruler = _part("ruler", [], _WIDTH)
     ruler["encoding"]["x"]["axis"]["title"] = axis.title
     values = {"window": window, "gutter": _GUTTER, "wholeNumbers": axis.whole_numbers}
-    params = [{"name": name, "value": value} for name, value in values.items()]
-    return chart_templates()["timeline"] | {"vconcat": [*lanes, ruler], "params": params}, keys
+    stack = chart_templates()["timeline"]
+    params = stack["params"] + [{"name": name, "value": value} for name, value in values.items()]
+    return stack | {"vconcat": [*lanes, ruler], "params": params}, keys
 
 
 def _in_view(x0: float, x1: float, start: float, end: float) -> bool:

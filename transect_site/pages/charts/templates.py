@@ -3,9 +3,9 @@
 A page, its downloads and the `figure` command only give them rows, titles and sizes. Each is built
 once for a site.
 
-A timeline is a stack of lanes over a ruler, and has three parameters: `window`, the part of the
-axis that is in view; `gutter`, the pixels left of the lanes; and `wholeNumbers`, which is true if
-the axis counts turns. A lane's row runs from `x0` to `x1` and has the fields of its `LegendKey`.
+A timeline is a stack of lanes over a ruler, and is given three parameters: `window`, the part of
+the axis that is in view; `gutter`, the pixels left of the lanes; and `wholeNumbers`, which is true
+if the axis counts turns. A lane's row runs from `x0` to `x1` and has the fields of its `LegendKey`.
 """
 
 from collections.abc import Callable
@@ -23,8 +23,6 @@ _RULE = "var(--ts-rule)"
 _PAPER = "var(--ts-paper)"
 
 _CROSS = "M-0.8,-0.8L0.8,0.8M0.8,-0.8L-0.8,0.8"
-_PIXEL = "(span(window) / width)"
-"""The length of one pixel, in the units of the timeline's axis."""
 _NAME_PIXELS = "length(datum.name) * 5.8"
 """An estimate, since an expression cannot measure text."""
 
@@ -78,11 +76,11 @@ def _bars(opacity: float = 1, **ticks: Any) -> Any:
     """A bar up to `y1`. The page draws a bin of bars as two, the upper with `y0` and `faint`."""
     ticks |= {"tickCount": 2, "labelFlush": True, "labelOverlap": True, "labelSeparation": 3}
     heights = _y("y1", alt.Scale(zero=True, nice=False), **ticks)
-    has_gap = f"!datum.joined && datum.x1 - datum.x0 > 5 * {_PIXEL}"
+    has_gap = "!datum.joined && datum.x1 - datum.x0 > 5 * pixel"
     return (
         alt.Chart(_ROWS)
         .transform_calculate(
-            right=f"{has_gap} ? datum.x1 - {_PIXEL} : max(datum.x1, datum.x0 + {_PIXEL})",
+            right=f"{has_gap} ? datum.x1 - pixel : max(datum.x1, datum.x0 + pixel)",
             base="datum.y0 || 0",
             strength=f"{opacity} * (datum.faint ? 0.55 : 1)",
         )
@@ -98,7 +96,7 @@ def _spans() -> Any:
         alt.Chart(_ROWS)
         .transform_calculate(
             # A little shorter than it is, so that one span does not run into the next.
-            right=f"max(datum.x1 - 2 * {_PIXEL}, datum.x0 + {_PIXEL})",
+            right="max(datum.x1 - 2 * pixel, datum.x0 + pixel)",
             top="(datum.tier + 0.17) / datum.tiers",
             bottom="(datum.tier + 0.83) / datum.tiers",
         )
@@ -115,7 +113,7 @@ def _band() -> Any:
     stretches = base.mark_rect(clip=True, aria=False, strokeWidth=1, strokeDash=[3, 2]).encode(
         alt.X2("right"), alt.Y2("bottom"), _FILL, outline, opacity
     )
-    fits = f"datum.right - datum.left > ({_NAME_PIXELS} + 8) * {_PIXEL}"
+    fits = f"datum.right - datum.left > ({_NAME_PIXELS} + 8) * pixel"
     names = (
         base.transform_calculate(
             text=f"datum.ink && datum.opacity == 1 && {fits} ? datum.name : ''"
@@ -128,7 +126,7 @@ def _band() -> Any:
         .transform_calculate(
             # Cut to the window, so that the name stays in view.
             left="max(datum.x0, window[0])",
-            right=f"max(min(datum.x1, window[1]), datum.left + {_PIXEL})",
+            right="max(min(datum.x1, window[1]), datum.left + pixel)",
             top="0",
             bottom="1",
             outline="datum.hollow ? datum.colour : null",
@@ -280,7 +278,12 @@ def chart_templates() -> dict[str, Any]:
         del template["$schema"], template["config"]
     heading = {"anchor": "start", "offset": 12, "color": _INK, "subtitleColor": _INK}
     return templates | {
-        "timeline": {"spacing": 9, "padding": {"left": 0, "top": 4, "right": 0, "bottom": 0}},
+        "timeline": {
+            "spacing": 9,
+            "padding": {"left": 0, "top": 4, "right": 0, "bottom": 0},
+            # The length of one pixel, in the units of the axis.
+            "params": [{"name": "pixel", "expr": "span(window) / width"}],
+        },
         "export": {"title": heading, "padding": 10, "background": _PAPER},
         "pngScale": 3,
         "config": _config().to_dict(),

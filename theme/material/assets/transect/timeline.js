@@ -121,7 +121,7 @@
       return {
         ...Transect.templates.timeline,
         vconcat: lanes,
-        params: Object.entries(params).map(([name, value]) => ({ name, value })),
+        params: [...Transect.templates.timeline.params, ...Object.entries(params).map(([name, value]) => ({ name, value }))],
         datasets: Object.fromEntries(tracks.map((track) => [track.id, this.rowsOf(track, window)])),
       };
     }
@@ -271,8 +271,8 @@
         this.zooming = false;
         const [view] = this.views;
         for (const track of this.data.tracks) {
-          const rows = this.rowsOf(track, this.window);
-          view.data(track.id, this.renderer === "svg" ? rows : inColours(rows));
+          const keys = this.renderer === "svg" ? track.keys : inColours(track.keys);
+          view.data(track.id, this.rowsOf({ ...track, keys }, this.window));
         }
         await view.signal("window", this.window).runAsync();
       });
