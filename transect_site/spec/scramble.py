@@ -68,7 +68,8 @@ def neutral_vocabulary(vocabulary: Vocabulary) -> tuple[Vocabulary, dict[str, st
 
 def unscrambled(spec: Spec) -> Spec:
     """It says what the original did, though it lists the categories that we had added."""
-    if not (names := spec.scrambled):
+    # A Spec with no categories is marked too, though it has no names to put back.
+    if not (names := spec.scrambled or {}) and spec.extra.get(SCRAMBLED) != {}:
         return spec
     fields = spec.model_dump(mode="json", exclude_defaults=True)
     for key, _ in _PARTS.values():

@@ -343,14 +343,6 @@ class Catalog(Model):
     def variant(self, number: int) -> Variant:
         return self.variants[number - 1]
 
-    def standing(self, variant: Variant) -> str:
-        if variant.diagnostic:
-            return "diagnostic, fresh" if variant.fresh else "diagnostic"
-        shown = sum(self.runs[run].analysis_key == key for run, key in variant.analyses.items())
-        if 0 < shown < len(variant.analyses):
-            return f"shown for {count(shown, 'run')}"
-        return "shown" if shown else "replaced"
-
     def families(self) -> dict[str, list[Entry]]:
         return {name: list(runs) for name, runs in groupby(self.in_order(), lambda e: e.family)}
 

@@ -53,7 +53,7 @@ class LayerTables:
             self._parts[name].append(_identified(identity, pa.Table.from_pylist(rows)))
 
     def stacked(self) -> dict[str, pa.Table]:
-        return {name: _stacked(parts) for name, parts in sorted(self._parts.items())}
+        return {name: stack(parts) for name, parts in sorted(self._parts.items())}
 
 
 def _identified(identity: Identified, table: pa.Table) -> pa.Table:
@@ -66,7 +66,7 @@ def _identified(identity: Identified, table: pa.Table) -> pa.Table:
     return pa.table(columns)
 
 
-def _stacked(parts: Sequence[pa.Table]) -> pa.Table:
+def stack(parts: Sequence[pa.Table]) -> pa.Table:
     """A column's type can differ between runs: an empty one has none to go by."""
     # Work on each column of each run would take longer than all else in a large family.
     parts = [pa.concat_tables(alike) for _, alike in groupby(parts, lambda part: part.schema)]

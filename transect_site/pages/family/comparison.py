@@ -12,7 +12,6 @@ from transect_site.pages.folder import File
 from transect_site.pages.palette import Labels, Palette, family_palette, with_colours
 from transect_site.pages.templating import render_page
 from transect_site.settings import JudgeSettings
-from transect_site.spec import Spec
 from transect_site.spec.model import SCRAMBLED
 from transect_site.spec.scramble import unscrambled
 from transect_site.store.comparisons import family_comparisons, standing
@@ -52,19 +51,12 @@ def _page(compared: LabelChanges, first: Entry, door: Door, table: str) -> str:
             if SCRAMBLED in spec.extra
         ],
         settings=_differences(before.judging, after.judging),
-        changes=spec_changes(*map(_as_written, specs)),
+        changes=spec_changes(*map(unscrambled, specs)),
         layers=[_layer_differences(question) for question in differing],
         palette={question.name: _labels(question, palette) for question in compared.questions},
         most=_MOST_STRETCHES,
         data=table,
     )
-
-
-def _as_written(spec: Spec) -> Spec:
-    """A Spec with no categories has no names to put back, but is marked as scrambled too."""
-    written = unscrambled(spec)
-    extra = {key: value for key, value in written.extra.items() if key != SCRAMBLED}
-    return written.model_copy(update={"extra": extra})
 
 
 def _differences(before: JudgeSettings, after: JudgeSettings) -> list[tuple[str, str, str]]:

@@ -12,7 +12,7 @@ from pyarrow import compute, csv, ipc, parquet
 from transect_site.pages.folder import File
 from transect_site.store.records import Analysis, Entry
 from transect_site.tables.arrow import to_arrow
-from transect_site.tables.layer_tables import LayerTables, _stacked
+from transect_site.tables.layer_tables import LayerTables, stack
 from transect_site.tables.layers import LayerResult
 from transect_site.tables.run_tables import ROW_TYPES
 
@@ -57,7 +57,7 @@ def own_tables(parts: Mapping[str, Sequence[pa.Table]]) -> dict[str, pa.Table]:
 
 
 def layer_tables(parts: Mapping[str, Sequence[pa.Table]]) -> dict[str, pa.Table]:
-    return {name: _stacked(parts[name]) for name in sorted(parts.keys() - ROW_TYPES.keys())}
+    return {name: stack(parts[name]) for name in sorted(parts.keys() - ROW_TYPES.keys())}
 
 
 def download_files(tables: Mapping[str, pa.Table]) -> Iterator[File]:
