@@ -6,12 +6,11 @@ button until its result has been painted, over three steps in and three out.
 """
 
 import json
-import os
-import shutil
 import sys
 from pathlib import Path
 from statistics import median
 
+from browser import launch
 from playwright.sync_api import Browser, sync_playwright
 
 VISITS = 5
@@ -49,8 +48,7 @@ def visit(browser: Browser, path: Path) -> tuple[float, list[float]]:
 
 def main(path: Path) -> None:
     with sync_playwright() as playwright:
-        installed = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=installed)
+        browser = launch(playwright)
         visits = [visit(browser, path) for _ in range(VISITS)]
     times = {
         "drawn": [drawn for drawn, _ in visits],

@@ -3,12 +3,12 @@
 python benchmarks/search.py SITE QUERY...
 """
 
-import shutil
 import statistics
 import sys
 from pathlib import Path
 from urllib.parse import urlencode
 
+from browser import launch
 from playwright.sync_api import sync_playwright
 
 REPEATS = 9
@@ -31,7 +31,7 @@ def seconds(browser, address):
 def main(site, *queries):
     search = (Path(site) / "search.html").resolve().as_uri()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = launch(playwright)
         for query in queries:
             times = [
                 seconds(browser, f"{search}?{urlencode({'q': query})}") for _ in range(REPEATS)
