@@ -5,6 +5,7 @@ import sys
 import time
 from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
+from xml.etree import ElementTree
 
 import pytest
 
@@ -27,6 +28,12 @@ def test_plain_mkdocs_builds_the_same_site(tmp_path, project):
     plain = snapshot(project / "site")
     cli("build", "--project", project)
     assert snapshot(project / "site") == plain
+
+
+def test_no_template_is_published_unrendered(analysed, project):
+    analysed(Agent().says())
+    assert ElementTree.parse(project / "site/sitemap.xml").findall("*") == []
+    assert "{%" not in (project / "site/sitemap.xml").read_text()
 
 
 @pytest.mark.parametrize(
