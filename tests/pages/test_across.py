@@ -75,4 +75,5 @@ def test_an_invalidated_run_is_marked_and_in_no_statistic(analysed, project):
     assert "Sample 3" not in words(page.select_one(".standouts"))
     own = soup(run_folders(project)[2] / "index.html")
     assert "The <answer> leaked." in words(own.select_one(".notice.invalidated"))
+    assert words(own).count("leaked") == 1
     assert "Unscored" not in words(own.select_one(".facts"))

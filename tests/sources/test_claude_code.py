@@ -7,11 +7,21 @@ from itertools import count, permutations
 
 import pytest
 
-from transect_site import transect
+from transect_site import render, transect
 from transect_site.sources.convert import to_run
 from transect_site.sources.discovery import open_log
 
-from helpers import SHARED, START, files_in, needs_shared, rows, write_lines
+from helpers import (
+    SHARED,
+    START,
+    files_in,
+    needs_shared,
+    rows,
+    run_folders,
+    soup,
+    words,
+    write_lines,
+)
 
 SESSION = "0a1b2c3d-0000-4000-8000-000000000000"
 PIXEL = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
@@ -683,13 +693,16 @@ def abandoned(run):
     return [turn.text for turn in run.turns if turn.abandoned]
 
 
-def test_a_rewind_abandons_turns_and_is_no_compaction(read):
+def test_a_rewind_abandons_turns_and_is_no_compaction(read, project):
     kept = chain(user("Go"), reply("a", usage=used(5000)), line("system", subtype="turn_duration"))
     one = chain(user("One"), reply("b", usage=used(20_000)), after=kept[-1])
     two = chain(user("Two"), *(reply(text, usage=used(5100)) for text in "cd"), after=kept[-1])
     results = read(*kept, *one, *two)
     assert rows(results.token_timeline, "abandoned") == [False, True, False, False]
     assert results.flushes.empty
+    render(results)
+    notice = soup(run_folders(project)[0] / "index.html").select_one(".rewound")
+    assert "abandoned 1 turn, starting at turn 1" in words(notice)
 
 
 def test_rewinds_may_nest_pass_a_compaction_and_reach_the_first_prompt(run_from):

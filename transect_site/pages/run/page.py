@@ -112,6 +112,7 @@ def _index_files(
         scripts if run.turns or components else [],
         run=run,
         info=tables.info,
+        abandoned=[turn for turn in run.turns if turn.abandoned],
         anchors=anchors,
         failures=failures,
         layers=layers,
