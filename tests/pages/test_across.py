@@ -3,7 +3,7 @@ from inspect_ai.log import ProvenanceData
 
 from transect_site import transect
 
-from helpers import Agent, rows, run_folders, soup, usage, words, write_log
+from helpers import Agent, cli, rows, run_folders, soup, usage, words, write_log
 from judges import SPEC, Judge, spelling
 
 
@@ -52,6 +52,13 @@ def test_each_run_counts_once_and_other_judges_stay_apart(judged, tmp_path, proj
         (2, "A", 0.2),
         (2, "B", 0.8),
     ]
+
+
+def test_transitions_survive_a_redaction_pattern_that_matches_their_columns(judged, project):
+    judged(spelling("AB").sample(id=1), spelling("A").sample(id=2), judges=[Judge()])
+    cli("build", "--project", project, "--redact", "turn|source|target")
+    page = soup(project / "site/families/letters/index.html")
+    assert [words(cell) for cell in page.select(".transitions tbody td")] == ["", "1 in 1", "", ""]
 
 
 def test_an_invalidated_run_is_marked_and_in_no_statistic(analysed, project):

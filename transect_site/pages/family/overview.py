@@ -52,10 +52,10 @@ class FamilyOverview:
 
     def transitions(self, pool: str) -> tuple[list[str], dict[tuple[str, str], Transition]]:
         """The labels that take part, and each move from one to another."""
-        found: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
+        found: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
         for run in self.counted_in(pool):
-            for row in run.phases.transitions:
-                found[row["source"], row["target"]].append((run.entry.slug, row["turn"]))
+            for source, target, turn in run.phases.transitions:
+                found[source, target].append((run.entry.slug, turn))
         most = max(map(len, found.values()), default=1)
         moves = {
             pair: Transition(

@@ -5,10 +5,9 @@ The files are made from what has passed the door, and the site generator ignores
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-
-from pydantic import JsonValue
+from typing import Any
 
 from transect_site.measures.tokens import total
 from transect_site.pages.audit.judgements import JudgedQuestion, Judgements, judgements_of
@@ -46,7 +45,8 @@ class PhaseSummary(Model):
     tokens: dict[str, int] = {}
     """New work by label, with what was delegated."""
     disagreement: float | None = None
-    transitions: tuple[dict[str, JsonValue], ...] = ()
+    transitions: tuple[tuple[str, str, int], ...] = ()
+    """The label before, the label after, and the turn where that starts."""
 
 
 class RunSummary(Model):
@@ -104,15 +104,22 @@ def _phase_summary(entry: Entry, tables: Tables, layers: Sequence[LayerResult]) 
     for phase in tables.phases:
         tokens[phase.phase] += (phase.new_work_tokens or 0) + (phase.delegated_new_work_tokens or 0)
     tokens[NO_LABEL] = (tables.info.new_work or 0) - tokens.total()
-    # A layer of the user's own may have the bundled one's name, and other columns.
-    bundled = (one for one in layers if "transitions" == one.name == entry.layers[one.name].asked)
     return PhaseSummary(
         stretches=tuple((phase.turn_start, phase.turn_end, phase.phase) for phase in tables.phases),
         turns=Counter(turn.phase or NO_LABEL for turn in tables.phase_turns),
         tokens=+tokens,
         disagreement=Mean.of(turn.disagreement for turn in tables.phase_turns).value,
-        transitions=tuple(row for one in bundled for t in one.tables[:1] for row in t.rows()),
+        transitions=tuple(_transitions(entry, layers)),
     )
+
+
+def _transitions(entry: Entry, layers: Sequence[LayerResult]) -> Iterator[tuple[Any, Any, Any]]:
+    for layer in layers:
+        # A layer of the user's own may have the bundled one's name, and other columns.
+        if layer.tables and "transitions" == layer.name == entry.layers[layer.name].asked:
+            # They are taken by position, since a redaction pattern can match a column's name.
+            source, target, _, turn = (column.values for column in layer.tables[0].columns)
+            yield from zip(source, target, turn, strict=True)
 
 
 def _without_text(judged: Judgements) -> Judgements:
