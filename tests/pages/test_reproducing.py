@@ -14,6 +14,7 @@ import pytest
 import yaml
 
 from transect_site import load
+from transect_site.site.build import BuiltSite
 
 from helpers import START, Agent, cli, rows, soup, words, write_lines, write_log
 
@@ -47,7 +48,7 @@ def report(project, monkeypatch):
 
     def report(*arguments, into=project, may_find_nothing_new=False):
         with monkeypatch.context() as patch:
-            patch.setattr("transect_site.cli.actions.build", lambda *_: None)
+            patch.setattr("transect_site.cli.actions.build", lambda *_: BuiltSite(project / "site"))
             result = cli("report", *arguments, "--project", into)
         is_excused = may_find_nothing_new and "run-superseded" in result.output
         assert result.exit_code == 0 or is_excused, result.output
