@@ -50,6 +50,7 @@ def mood():
     return Layer("mood", cohort_llm_scanner("How is it?", labels, batch=True))
 
 
+@pytest.mark.slow
 def test_fresh_asks_the_bundled_question_again_and_names_a_layer_that_it_cannot(ask):
     assert len(ask(extra_layers=["activities", mood()])[1]) == 2
     results, prompts = ask(fresh=True)

@@ -27,6 +27,7 @@ def give_again(tmp_path, project):
     return lambda *spec, **settings: transect(tmp_path / "logs", *spec, **fixed, **settings)
 
 
+@pytest.mark.slow
 def test_numbers_are_corrected_and_labels_that_still_fit_stay(give_again):
     results = give_again()
     found = sorted(rows(results.transcript_info, "sample_id", "turns", "turn_total"))

@@ -78,6 +78,7 @@ def test_roles_by_name_or_by_instructions(judged):
     ]
 
 
+@pytest.mark.slow
 def test_rules_get_a_verifier_only_if_one_is_named(judged):
     verifier = Judge("verifier")
     results = judged(

@@ -17,6 +17,9 @@ from helpers import rows, run_folders, soup, words
 from judges import SPEC, serving, spelling, turns_in
 from providers import Fault
 
+# The providers' SDKs take seconds to import.
+pytestmark = pytest.mark.slow
+
 COMPATIBLE, CLAUDE = "openai-api/lab/a", "anthropic/claude-sonnet-4-5"
 MODELS = ["openai/gpt-4o", "openai/gpt-5", COMPATIBLE, CLAUDE, "google/gemini-2.5-flash"]
 """The first uses OpenAI's chat completions, and the second its responses."""

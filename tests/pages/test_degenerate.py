@@ -35,6 +35,7 @@ def degenerate_run(chance):
     return lead
 
 
+@pytest.mark.slow
 def test_no_statistic_fails_or_is_not_a_number(logs, tmp_path):
     chance = random.Random(0)
     for family in range(8):

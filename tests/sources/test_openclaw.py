@@ -64,6 +64,7 @@ def read(tmp_path, project):
     return lambda *lines: transect(write_lines(tmp_path / "t.jsonl", *lines), project=project)
 
 
+@pytest.mark.slow
 def test_a_turn_counts_once_however_snapshots_respell_it(read):
     def history(call_id):
         return [

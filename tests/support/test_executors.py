@@ -71,6 +71,7 @@ def test_a_worker_ends_with_a_killed_command():
     assert psutil.wait_procs([worker], timeout=30)[1] == [] or worker.status() == "zombie"
 
 
+@pytest.mark.slow
 def test_work_that_crosses_to_another_process_gives_the_same_pages(tmp_path, monkeypatch):
     def sent(value):
         return cloudpickle.loads(cloudpickle.dumps(value))
