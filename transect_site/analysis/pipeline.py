@@ -90,7 +90,8 @@ def analyze(
             if not (settings.dry_run or project.config.exists()):
                 project.init()
             # A diagnostic cannot stand for a real analysis, so a new run gets one first.
-            new = [found for found in chosen if found.run.slug not in store.catalog().runs]
+            stored = store.catalog().runs
+            new = [found for found in chosen if found.run.slug not in stored]
             if new and settings.is_diagnostic and not settings.dry_run:
                 _analyze_chosen(new, _unjudged(settings), intake, store, caller)
             return _analyze_chosen(chosen, settings, intake, store, caller)
