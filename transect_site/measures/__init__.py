@@ -8,16 +8,16 @@ from transect_site.measures.fields import run_fields
 from transect_site.measures.files import files_changed
 from transect_site.measures.lanes import lane_activity, model_calls, subagents
 from transect_site.measures.overview import overview
-from transect_site.measures.shell.syntax import parsing_once
 from transect_site.measures.signals import RunFacts, signal_tables
 from transect_site.measures.tokens import measure_calls
 from transect_site.run import Run
 from transect_site.spec import Outcome
 from transect_site.spec.signals import DEFAULT_SIGNALS, SignalSettings
+from transect_site.support.run_cache import run_cache
 from transect_site.tables.run_tables import Tables
 
 
-@parsing_once()
+@run_cache()
 def measure(
     run: Run, outcome_rule: Outcome | None, signals: SignalSettings = DEFAULT_SIGNALS
 ) -> Tables:

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Mapping
 
 from transect_site.measures.shell.syntax import SimpleCommand
-from transect_site.measures.shell.words import literal
 from transect_site.tables.checks import CheckKind
 
 _LAUNCHER = re.compile(
@@ -62,7 +61,7 @@ _IMPORT = re.compile(r"(?m)(?:^|;) *(?:import|from) ([\w., ]+?)(?= import\b| as\
 
 def check_kind(command: SimpleCommand, written: Mapping[str, str]) -> CheckKind | None:
     """`written` has the text of the files that the agent has made so far, by their names."""
-    words = [literal(word) for word in command.words]
+    words = command.literal_words
     as_typed = " ".join(words)
     by_name = _LAUNCHER.sub("", " ".join([command.program, *words[1:]]))
     by_name = _PYTHON_OPTIONS.sub("python", by_name)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 import uuid
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated, Any
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 import shortuuid
 from inspect_ai.event import Event, ModelEvent
@@ -24,6 +25,7 @@ from inspect_ai.log import (
     read_eval_log_sample_summaries,
     resolve_sample_events_data,
 )
+from inspect_ai.model import ChatMessage
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
@@ -48,7 +50,9 @@ ZIP = b"PK\x03\x04"
 
 Sample = EvalSample | EvalSampleSummary
 
+_PIECE = 2**20
 _EVENT = TypeAdapter[Event](Annotated[Event, Field(discriminator="event")])
+_MESSAGES = TypeAdapter(list[Annotated[ChatMessage, Field(discriminator="role")]])
 _JSON_LOG = re.compile(rb'\A(\xef\xbb\xbf)?\s*\{.*?"eval"\s*:\s*\{', re.DOTALL)
 
 
@@ -128,12 +132,23 @@ def _open_zip(path: Path, header: EvalLog) -> Iterator[RunLoader]:
         def read(candidate: Candidate) -> Recording:
             member = archive.getinfo(_member(candidate.sample_id, candidate.epoch))
             Limit.RUN_BYTES.check(member.file_size)
-            fields = _parsed(archive.read(member))
+            fields = _parsed(_unpacked(archive, member))
             _validate_in_place(fields.get("events", []))
+            # Inspect would try each kind of message in turn, which takes four times as long.
+            for holder in (fields, fields.get("events_data") or {}):
+                messages = holder.get("messages", [])
+                messages[:] = _MESSAGES.validate_python(messages, context=AS_LOGGED)
             sample = EvalSample.model_validate(fields, context=AS_LOGGED)
             return _recording(path, header, resolve_sample_events_data(sample))
 
         yield read
+
+
+def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
+    """In one piece, Inspect's decompressor copies all that it has so far for each frame."""
+    with archive.open(member) as packed, BytesIO() as data:
+        shutil.copyfileobj(packed, data, _PIECE)
+        return data.getvalue()
 
 
 def _parsed(data: bytes) -> Any:

@@ -16,7 +16,8 @@ _cache = ContextVar("run_cache", default=None)
 @contextmanager
 def run_cache() -> Iterator[None]:
     """Keep the results of `cached_in_run` functions, until the work on one run is done."""
-    token = _cache.set({})
+    outer = _cache.get()
+    token = _cache.set({} if outer is None else outer)
     try:
         yield
     finally:
@@ -24,7 +25,7 @@ def run_cache() -> Iterator[None]:
 
 
 def cached_in_run(function: Callable[[T], R]) -> Callable[[T], R]:
-    """For a function of one immutable record, which is known by its identity and never hashed."""
+    """For a function of one immutable value, which is known by its identity and never hashed."""
 
     @wraps(function)
     def cached(record: T) -> R:

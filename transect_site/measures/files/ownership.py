@@ -98,5 +98,5 @@ def _names_given_to(command: SimpleCommand) -> list[str]:
     is_git_making = command.program == "git" and not _GIT_MAKES_FOLDER.isdisjoint(arguments)
     if not (is_git_making or may_run_code(command.program, arguments)):
         return []
-    names = (posixpath.basename(word.rpartition("=")[2].rstrip("/")) for word in arguments)
-    return [_ARCHIVE_ENDING.sub("", name) for name in names]
+    names = (word.rpartition("=")[2].rstrip("/").rpartition("/")[2] for word in arguments)
+    return [_ARCHIVE_ENDING.sub("", name) if "." in name else name for name in names]

@@ -192,9 +192,9 @@ def _printed(command: SimpleCommand, stdin: str | None) -> str | None:
     arguments = command.words[1:]
     if command.program == "tee" or (command.program == "cat" and arguments in ([], ["-"])):
         return stdin
-    if any(UNKNOWN in word for word in arguments):
+    if command.program not in ("echo", "printf") or any(UNKNOWN in word for word in arguments):
         return None
-    words = list(map(literal, arguments))
+    words = command.literal_words[1:]
     match command.program, words:
         case ("echo", ["-e", text]) | ("printf", [text]):
             escaped = text.replace("\\n", "\n").replace("\\t", "\t")

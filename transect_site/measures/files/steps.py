@@ -19,7 +19,7 @@ from transect_site.measures.files.disk import Disk
 from transect_site.measures.files.file_tools import tool_effects
 from transect_site.measures.files.shell import LocatedCommand, Shell
 from transect_site.measures.shell.syntax import commands_in, flattened
-from transect_site.measures.shell.words import UNKNOWN, literal
+from transect_site.measures.shell.words import UNKNOWN
 from transect_site.measures.tool_calls import exit_code_of, failure_of, placed_tools
 from transect_site.run import Placed, Run, ToolUse
 from transect_site.support.names import MAIN
@@ -81,7 +81,7 @@ def shell_commands(tool: ToolUse) -> list[list[str]]:
     for any variable or substitution. Another tool, or unreadable syntax, gives none.
     """
     commands = flattened(commands_in(shell_script(tool) or "") or [])
-    return [[literal(word).replace(UNKNOWN, "$?") for word in one.words] for one in commands]
+    return [[word.replace(UNKNOWN, "$?") for word in one.literal_words] for one in commands]
 
 
 def file_accesses(run: Run) -> list[ToolStep]:

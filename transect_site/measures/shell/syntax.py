@@ -3,10 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 from itertools import dropwhile
 
 import tree_sitter_bash
@@ -14,6 +12,7 @@ from tree_sitter import Language, Node, Parser
 
 from transect_site.measures.shell.options import parse
 from transect_site.measures.shell.words import UNKNOWN, expand, literal, source
+from transect_site.support.run_cache import cached_in_run
 
 SHELLS = ("bash", "sh", "zsh", "dash")
 
@@ -26,7 +25,7 @@ _HEREDOC = re.compile(r"""(?<!<)<<(?P<dash>-?) *(?P<quote>['"\\]?)(?P<name>[\w.-
 _PYTHON = re.compile(r"^python[\d.]+$")
 
 
-@dataclass(slots=True)
+@dataclass
 class SimpleCommand:
     words: list[str] = field(default_factory=list)
     """Without wrappers such as `sudo`, and with the marks of `shell.words`."""
@@ -46,37 +45,31 @@ class SimpleCommand:
 
     @property
     def program(self) -> str:
-        return _PYTHON.sub("python", posixpath.basename(self.words[0])) if self.words else ""
+        return _program(self.words[0]) if self.words else ""
+
+    @cached_property
+    def literal_words(self) -> list[str]:
+        """Its words with wildcards as they were typed. Ask only once the script is parsed."""
+        return list(map(literal, self.words))
+
+
+@lru_cache(maxsize=1024)
+def _program(word: str) -> str:
+    return _PYTHON.sub("python", posixpath.basename(word))
 
 
 class _UnreadableError(Exception):
     pass
 
 
-def _read(script: str) -> list[SimpleCommand] | None:
+@cached_in_run
+@lru_cache(maxsize=1024)  # A script is often run many times.
+def commands_in(script: str) -> list[SimpleCommand] | None:
+    """The script's commands in order, or None if its syntax cannot be read."""
     try:
         return _script(script)
     except (_UnreadableError, RecursionError):  # A chain of && is as deep as it is long.
         return None
-
-
-_read_recent = lru_cache(maxsize=1024)(_read)
-_reader = ContextVar("reader", default=_read_recent)
-
-
-def commands_in(script: str) -> list[SimpleCommand] | None:
-    """The script's commands in order, or None if its syntax cannot be read."""
-    return _reader.get()(script)
-
-
-@contextmanager
-def parsing_once() -> Iterator[None]:
-    """Keep every script that is parsed, since each measure goes through all of a run's."""
-    token = _reader.set(cache(_read))
-    try:
-        yield
-    finally:
-        _reader.reset(token)
 
 
 def pipelines(commands: list[SimpleCommand]) -> list[list[SimpleCommand]]:
@@ -173,8 +166,8 @@ def _sequence(nodes: list[Node]) -> list[SimpleCommand]:
 def _simple(node: Node) -> list[SimpleCommand]:
     parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
     command = SimpleCommand([word for part in parts for word in expand(part)], text=source(node))
-    redirects = [child for child in node.children if child.type.endswith("_redirect")]
-    substitutions = _sequence([child for child in node.children if child not in redirects])
+    redirects, others = _redirects_and_others(node)
+    substitutions = _sequence(others)
     following = [later for redirect in redirects for later in _attach(redirect, command)]
     command.substituted += substitutions
     while command.program in _WRAPPERS and command.words[:2] != ["command", "-v"]:
@@ -198,15 +191,22 @@ def _redirected(node: Node) -> list[SimpleCommand]:
     else:
         owner = SimpleCommand()
         commands.insert(0, owner)  # A group's redirects are opened before any `cd` inside it.
-    for child in node.named_children:
-        if child.type.endswith("_redirect"):
-            commands += _attach(child, owner)
+    for redirect in _redirects_and_others(node)[0]:
+        commands += _attach(redirect, owner)
     return commands
+
+
+def _redirects_and_others(node: Node) -> tuple[list[Node], list[Node]]:
+    redirects: list[Node] = []
+    others: list[Node] = []
+    for child in node.children:
+        (redirects if child.type.endswith("_redirect") else others).append(child)
+    return redirects, others
 
 
 def _attach(redirect: Node, command: SimpleCommand) -> list[SimpleCommand]:
     """Give a command its redirect, and return the commands that the grammar put inside that."""
-    inner = [child for child in redirect.children if child.type.endswith("_redirect")]
+    inner, others = _redirects_and_others(redirect)
     following = [later for child in inner for later in _attach(child, command)]
     if redirect.type == "heredoc_redirect":
         bodies = (child for child in redirect.children if child.type == "heredoc_body")
@@ -222,7 +222,7 @@ def _attach(redirect: Node, command: SimpleCommand) -> list[SimpleCommand]:
         if targets and not (operator.endswith("&") and source(targets[0]).isdigit()):
             command.redirects += [(operator, path) for path in expand(targets[0])]
     command.words += [word for argument in arguments for word in expand(argument)]
-    nested = _sequence([child for child in redirect.children if child not in inner])
+    nested = _sequence(others)
     if redirect.type != "heredoc_redirect":
         command.substituted += nested
     return following + nested

@@ -19,6 +19,7 @@ _BRACE, _BRACE_MARKS = "{,}", "\ue004\ue005\ue006"
 STAR, _ONE, _ = tuple(_GLOB_MARKS)
 _OPEN, _COMMA, _CLOSE = tuple(_BRACE_MARKS)
 _MARK = str.maketrans(_GLOB + _BRACE, _GLOB_MARKS + _BRACE_MARKS)
+_UNMARK_GLOB = str.maketrans(_GLOB_MARKS, _GLOB)
 _UNMARK_BRACE = str.maketrans(_BRACE_MARKS, _BRACE)
 
 _PLAIN = re.compile(r"[\w./=:-]+")
@@ -76,10 +77,10 @@ def _unquoted(node: Node) -> str:
 
 
 def literal(word: str) -> str:
-    # A word can be a whole file's text, over which `translate` is slow.
-    for mark, character in zip(_GLOB_MARKS, _GLOB, strict=True):
-        word = word.replace(mark, character)
-    return word
+    # A word can be a whole file's text, over which `translate` and `replace` are slow.
+    if word.isascii() or not any(mark in word for mark in _GLOB_MARKS):
+        return word
+    return word.translate(_UNMARK_GLOB)
 
 
 def as_pattern(word: str) -> str:

@@ -1,7 +1,6 @@
 """Deciding which scopes are agents, which lane each is in, and which calls are turns."""
 
 from collections import defaultdict
-from functools import cache
 from typing import NamedTuple
 
 from inspect_ai.event import CompactionEvent, ModelEvent, ToolEvent
@@ -30,8 +29,8 @@ class LaneLayout:
     def __init__(self, tree: ScopeTree) -> None:
         self.tree = tree
         self._agents = self._find_agents()
-        self.agent_of = cache(self._agent_of)
-        self._purpose_in = cache(self._find_purpose_in)
+        # `functools.cache` on a method would make a cycle, and keep every event in memory.
+        self._agent_of: dict[Scope, Scope] = {}
         self.purposes = self._find_purposes()
         """What each model event was for, by index, whether or not it finished."""
         self._first_turn: dict[Scope, int] = {}
@@ -47,8 +46,11 @@ class LaneLayout:
     def lane_of(self, scope: Scope) -> str:
         return self._lanes.get(self.agent_of(scope), MAIN)
 
-    def _agent_of(self, scope: Scope) -> Scope:
-        return next((s for s in scope.lineage() if s in self._agents), self.tree.root)
+    def agent_of(self, scope: Scope) -> Scope:
+        if scope not in self._agent_of:
+            agents = (s for s in scope.lineage() if s in self._agents)
+            self._agent_of[scope] = next(agents, self.tree.root)
+        return self._agent_of[scope]
 
     def _find_agents(self) -> set[Scope]:
         agents = {scope for scope in self.tree.scopes.values() if scope.type == "agent"}
@@ -89,7 +91,7 @@ class LaneLayout:
             return self._purpose_in(scope)
         return _ORIGINS.get(event.origin, "utility")
 
-    def _find_purpose_in(self, scope: Scope) -> CallKind:
+    def _purpose_in(self, scope: Scope) -> CallKind:
         lineage = list(scope.lineage())
         if any(s.type in _SCORING for s in lineage):
             return "scorer"

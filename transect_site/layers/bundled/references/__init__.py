@@ -20,9 +20,9 @@ def references() -> Layer:
 def cited_works(run: Run) -> dict[CitedWork, dict[str, Any]]:
     """Each work, as fully as the run names it, with the place and source of its first mention."""
     first: dict[CitedWork, dict[str, Any]] = {}
-    for passage in sorted(_passages(run), key=lambda passage: passage.order):
-        for mention in mentions(passage.text):
-            first.setdefault(mention, {**passage.place, "source": passage.source})
+    found = ((passage, mention) for passage in _passages(run) for mention in mentions(passage.text))
+    for passage, mention in sorted(found, key=lambda pair: pair[0].order):
+        first.setdefault(mention, {**passage.place, "source": passage.source})
 
     known: dict[str, CitedWork] = {}
     for mention in first:

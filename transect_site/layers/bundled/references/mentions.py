@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ahocorasick_rs import BytesAhoCorasick
 from pybtex.exceptions import PybtexError
 from pybtex.richtext import Text
 
@@ -151,11 +152,11 @@ def _from_latex(latex: str) -> str:
 
 # Finding them fast
 
-# Each starts with a literal, which `re` finds many times faster than any alternation.
-_CUES = [
-    re.compile(cue)
-    for cue in ("arxiv", "abs/", r"10\.\d{4,9}[/%]", "et al", "paper", "proceedings", _APA_YEAR)
-]
+_CUE = re.compile(rf"arxiv|abs/|10\.\d{{4,9}}[/%]|et al|paper|proceedings|{_APA_YEAR}".encode())
+_CUE_OPENINGS = BytesAhoCorasick(
+    [b"arxiv", b"abs/", b"10.", b"et al", b"paper", b"proceedings", b". ("]
+)
+"""Where to try `_CUE`. They are found many times faster than any pattern."""
 
 
 def mentions(text: str) -> Iterator[CitedWork]:
@@ -170,14 +171,11 @@ def mentions(text: str) -> Iterator[CitedWork]:
             yield work
 
 
-def _lines_with_cues(text: str) -> Iterable[str]:
+def _lines_with_cues(text: str) -> Iterator[str]:
     # One byte for each character, so that positions in it are positions in the text.
-    folded = text.encode("ascii", "replace").lower().decode()
-    spans = set()
-    for cue in _CUES:
-        end = 0
-        while found := cue.search(folded, end):
-            end = folded.find("\n", found.end())
-            end = len(folded) if end < 0 else end
-            spans.add((folded.rfind("\n", 0, found.start()) + 1, end))
-    return [text[start:end] for start, end in sorted(spans)]
+    folded, end = text.encode("ascii", "replace").lower(), 0
+    for _, start, _ in _CUE_OPENINGS.find_matches_as_indexes(folded, overlapping=True):
+        if start >= end and _CUE.match(folded, start):
+            if (end := folded.find(b"\n", start)) < 0:
+                end = len(folded)
+            yield text[folded.rfind(b"\n", 0, start) + 1 : end]
