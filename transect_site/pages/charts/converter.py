@@ -11,7 +11,7 @@ import sys
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip
 
-_CHILD = (
+_CONVERT = (
     "import json, sys, vl_convert;"
     "result = getattr(vl_convert, sys.argv[1])(**json.load(sys.stdin));"
     "sys.stdout.buffer.write(result.encode() if isinstance(result, str) else result)"
@@ -20,13 +20,18 @@ _CHILD = (
 
 def convert(function: str, place: object, **arguments: object) -> bytes:
     """Return what a function of `vl_convert` returns. `place` names it in a problem."""
+    return run_python("vl-convert", place, _CONVERT, function, given=json.dumps(arguments))
+
+
+def run_python(library: str, place: object, code: str, argument: str, given: str = "") -> bytes:
+    """Return what the code prints in a new process, where it uses a library for charts."""
     # With -P, a json.py in the user's folder cannot stand in for the library.
-    command = [sys.executable, "-P", "-c", _CHILD, function]
-    child = subprocess.run(command, input=json.dumps(arguments).encode(), capture_output=True)
+    command = [sys.executable, "-P", "-c", code, argument]
+    child = subprocess.run(command, input=given.encode(), capture_output=True)
     if child.returncode == 0:
         return child.stdout
     lines = child.stderr.decode(errors="replace").splitlines()
     # V8 starts its own message with a #, and Python ends a traceback with the exception.
     messages = [line.lstrip("# ") for line in lines if line.startswith("# ")] or lines[-1:]
     cause = clip(" ".join(messages), 200).rstrip(".") or f"exit code {child.returncode}"
-    raise TransectError(Code.CHARTS_UNAVAILABLE, place, f"vl-convert stopped: {cause}.")
+    raise TransectError(Code.CHARTS_UNAVAILABLE, place, f"{library} stopped: {cause}.")
