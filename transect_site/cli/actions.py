@@ -1,8 +1,10 @@
 """The steps that several commands share, once their arguments are parsed."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +15,7 @@ from transect_site.settings import AnalysisSettings, JudgeSettings, Selection, S
 from transect_site.site.build import BuiltSite, build_site, update_content
 from transect_site.site.drawing import run_drawer
 from transect_site.store.records import Entry
+from transect_site.support.garbage_collection import not_collecting
 from transect_site.support.problems import Code, Problem, TransectError
 from transect_site.support.text import count, listing
 
@@ -50,6 +53,14 @@ class AnalysedRuns:
     failed: bool
 
 
+@cache
+def _import_analysis() -> None:
+    """Inspect takes seconds to import, and what it makes need never be scanned for garbage."""
+    with not_collecting():
+        import_module("transect_site.analysis")
+        gc.freeze()
+
+
 def analyze(
     project: Project,
     logs: list[str],
@@ -58,7 +69,8 @@ def analyze(
     strict: bool = False,
     yes: bool = False,
 ) -> AnalysedRuns:
-    from transect_site import analysis  # Inspect takes seconds to import.
+    _import_analysis()
+    from transect_site import analysis
     from transect_site.judging.estimate import is_large
 
     drawer = partial(run_drawer, project, presentation)
