@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from transect_site.pages.search.index import Document, Passage, collection_files
-from transect_site.pages.search.site_index import IndexedRun, site_index_files
+from transect_site.pages.search.site_index import IndexedRun, packed_block, site_index_files
 
 TURNS, WRITTEN_WORDS, READ_WORDS = 25, 60, 700
+BLOCK = 200
 DISTINCT_RUNS = 200
 """Later runs link to the folders of these, since a search reads the same bytes either way."""
 
@@ -47,26 +48,31 @@ def indexed_run(random, number, folder):
     facts |= {"log": f"{sample}.eval", "changed file": f"src/{words(random, 1)}.py"}
     details = [Passage("run", text, name) for name, text in facts.items()]
     shown = f"{title} (sample {sample}, epoch 1)"
-    return IndexedRun(folder.name, "synthetic", "Synthetic", shown, details, folder / "search")
+    return IndexedRun(folder.name, "synthetic", "Synthetic", shown, details)
 
 
 def main(site, copy, count):
     families, random = Path(copy).resolve() / "families", np.random.default_rng(0)
     shutil.copytree(site, copy, ignore=shutil.ignore_patterns("runs", "search.lib"))
-    runs, sizes, last = [], [], int(count) - 1
+    runs, folders, sizes, last = [], [], [], int(count) - 1
     for number in range(last + 1):
         folder = families / f"synthetic/runs/sample-{number}-e1-{random.bytes(4).hex()}"
         runs.append(indexed_run(random, number, folder))
+        folders.append(folder / "search")
         if number < DISTINCT_RUNS or number == last:
             documents = turns(random, "needle" if number == last else "")
             sizes.append(write(folder / "search", collection_files(documents)))
         else:
-            folder.symlink_to(runs[number % DISTINCT_RUNS].collection.parent)
+            folder.symlink_to(folders[number % DISTINCT_RUNS].parent)
     started = time.process_time()
-    write(families / "search.lib", site_index_files(runs))
-    seconds = time.process_time() - started
+    stretches = (slice(start, start + BLOCK) for start in range(0, len(runs), BLOCK))
+    blocks = [packed_block(runs[stretch], folders[stretch]) for stretch in stretches]
+    gathered = time.process_time()
+    write(families / "search.lib", site_index_files(blocks))
+    seconds = time.process_time() - gathered
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"A run's own index: {np.mean(sizes):,.0f} bytes")
+    print(f"Gathering every block: {gathered - started:.0f} s of CPU")
     # Its size is left out, since runs that repeat compress far better than real ones.
     print(f"Making the site's index: {seconds:.0f} s of CPU, {memory:,.0f} MB")
 

@@ -110,3 +110,14 @@ def test_a_filter_with_nothing_to_choose_is_left_out(tmp_path, page):
     expect(page.locator("select[name=tool] option")).to_have_count(2)
     expect(page.locator("select[name=tool]")).to_be_visible()
     expect(page.locator("select[name=phase]")).to_be_hidden()
+
+
+def test_an_index_that_is_made_in_the_background_and_in_batches(tmp_path, page, monkeypatch):
+    for name in ("_TEXT_SHARD_CHARACTERS", "_BATCH_CHARACTERS"):
+        monkeypatch.setattr(f"transect_site.pages.search.index.{name}", 10)
+    agent = Agent()
+    for turn in range(12):
+        agent.says(f"common{turn % 2} → größe{turn}", thought="→")
+    transect(write_log(tmp_path / "a.eval", agent), project=tmp_path)
+    for query, turns in {"common1": range(1, 12, 2), "größe1": [1, 10, 11]}.items():
+        assert found(page, tmp_path, q=query) == sorted(f"main/0.html#t{n}" for n in turns)

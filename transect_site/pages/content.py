@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
+from transect_site.pages.blocks import BlockCache
 from transect_site.pages.charts.library import write_chart_library
 from transect_site.pages.failures import Failures
 from transect_site.pages.family.page import failed_family_files, family_files
@@ -25,10 +26,8 @@ from transect_site.pages.overview import FAMILIES, overview_files
 from transect_site.pages.palette import run_palette
 from transect_site.pages.run.page import RUN_INDEX, failed_run_files, run_files, run_index_files
 from transect_site.pages.search.index import collection_files
-from transect_site.pages.search.site_index import IndexedRun, site_index_files
-from transect_site.pages.templating import (
-    CHART_LIBRARY,
-)
+from transect_site.pages.search.site_index import IndexedRun, packed_block, site_index_files
+from transect_site.pages.templating import CHART_LIBRARY
 from transect_site.settings import SiteSettings
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
@@ -71,7 +70,6 @@ def write_content(
         _run_parts(door, entry, content, settings, citations.get(entry.slug, {}))
         for entry in door.catalog.in_order()
     ]
-    combined = list(_combined_parts(door, content, settings, citations))
     due_runs = [due for parts in runs if (due := _stale(parts))]
     size = door.size(parts[0].entries[0] for parts in due_runs) if len(due_runs) > 1 else 0
     with executor_for(len(due_runs), size) as executor:
@@ -84,10 +82,13 @@ def write_content(
             progress("Writing pages", done, len(due_runs))
     # What is made from runs that failed is made again when those have been tried again.
     provisional = any(problem.code is Code.PAGE_FAILED for problem in problems)
+    keys = {parts[0].entries[0].slug: "".join(part.key for part in parts) for parts in runs}
+    made_from = None if provisional else keys
+    combined = list(_combined_parts(door, content, settings, citations, made_from))
     due = combined if provisional else _stale(combined)
     progress("Writing summaries", 0, len(due))
     for done, part in enumerate(due, start=1):
-        problems += _fill(door, part, provisional)
+        problems += _fill(door, [part], provisional)
         progress("Writing summaries", done, len(due))
     shown = [*problems, *door.details_problems]
     key = page_key([part.key for part in combined], findings, list(map(str, shown)))
@@ -103,8 +104,7 @@ def write_content(
 
 def write_run(door: Door, entry: Entry, content: Path, settings: SiteSettings) -> None:
     """Write one run's pages ahead of the build, as if no finding cited it."""
-    for part in _stale(_run_parts(door, entry, content, settings, {})):
-        _fill(door, part)
+    _fill(door, _stale(_run_parts(door, entry, content, settings, {})))
 
 
 def public_title(door: Door, entry: Entry, content: Path, settings: SiteSettings) -> str | None:
@@ -121,22 +121,32 @@ def _stale(parts: Iterable[ContentPart]) -> list[ContentPart]:
 def _fill_run(door: Door, parts: Sequence[ContentPart]) -> Iterator[list[Problem]]:
     """A run's folders are one piece of work, so that the run is loaded once."""
     with run_cache():
-        problems = [problem for part in parts for problem in _fill(door, part)]
+        problems = _fill(door, parts)
     yield problems
 
 
-def _fill(door: Door, part: ContentPart, provisional: bool = False) -> list[Problem]:
-    folder, failures = GeneratedFolder(part.folder), Failures(part.place, door, part.entries)
+def _fill(door: Door, parts: Sequence[ContentPart], provisional: bool = False) -> list[Problem]:
+    """All are started before any is written, since a search index is made in the background."""
+    problems: list[Problem] = []
+    for part, failures, files in [(part, *_start(door, part)) for part in parts]:
+        folder = GeneratedFolder(part.folder)
+        folder.write(files)
+        if not (provisional or failures.problems):
+            folder.mark_current(part.key)
+        problems += failures.problems.values()
+    return problems
+
+
+def _start(door: Door, part: ContentPart) -> tuple[Failures, Iterator[File]]:
+    failures = Failures(part.place, door, part.entries)
+    started = failures.attempt(_WHOLE, lambda: part.files(door, failures)) or ()
 
     def files() -> Iterator[File]:
-        yield from failures.files(_WHOLE, lambda: part.files(door, failures))
+        yield from failures.files(_WHOLE, lambda: started)
         if _WHOLE in failures.problems:
             yield from part.fallback(failures, _WHOLE)
 
-    folder.write(files())
-    if not (provisional or failures.problems):
-        folder.mark_current(part.key)
-    return list(failures.problems.values())
+    return failures, files()
 
 
 def _look(settings: SiteSettings) -> object:
@@ -190,7 +200,11 @@ def _summary_part(door: Door, entry: Entry, content: Path, settings: SiteSetting
 
 
 def _combined_parts(
-    door: Door, content: Path, settings: SiteSettings, citations: Mapping[str, Citations]
+    door: Door,
+    content: Path,
+    settings: SiteSettings,
+    citations: Mapping[str, Citations],
+    run_keys: Mapping[str, str] | None,
 ) -> Iterator[ContentPart]:
     """Each family's pages and the site's search index, which are made from the runs' folders."""
     catalog = door.catalog
@@ -202,12 +216,14 @@ def _combined_parts(
     cited = sorted(citations) if settings.transcripts == "flagged" else []
     common.append(cited)
     for family, entries in catalog.families().items():
+        cache = BlockCache(content / FAMILIES / family, run_keys)
+        files = partial(family_files, entries, settings=settings, content=content, cache=cache)
         yield ContentPart(
-            content / FAMILIES / family,
+            cache.folder,
             page_key([runs[e.slug] for e in entries], look, catalog.rubrics[family], common),
             f"family {entries[0].family_name}",
             entries,
-            partial(family_files, entries, settings=settings, content=content, cited=set(cited)),
+            partial(files, cited=set(cited)),
             partial(failed_family_files, entries),
         )
     yield ContentPart(
@@ -215,14 +231,18 @@ def _combined_parts(
         page_key(facts, runs, look, cited),
         "the site's search index",
         [],
-        partial(_search_files, content),
+        partial(_search_files, content, BlockCache(content / SITE_INDEX, run_keys)),
         lambda *_: site_index_files([]),
     )
 
 
-def _search_files(content: Path, door: Door, _: Failures) -> Iterator[File]:
+def _search_files(content: Path, cache: BlockCache, door: Door, _: Failures) -> Iterator[File]:
     """A run that has no transcript is left out, since its results would lead nowhere."""
-    entries = (e for e in door.catalog.in_order() if (content / e.folder / "turns").is_dir())
-    return site_index_files(
-        [IndexedRun.of(e, content, content / e.folder / RUN_INDEX) for e in entries]
-    )
+
+    def gather(entries: Sequence[Entry]) -> bytes:
+        folders = [content / entry.folder / RUN_INDEX for entry in entries]
+        return packed_block([IndexedRun.of(entry, content) for entry in entries], folders)
+
+    entries = [e for e in door.catalog.in_order() if (content / f"{e.folder}/turns").is_dir()]
+    blocks = cache.gathered(entries, gather)
+    return chain(blocks.items(), site_index_files(blocks.values()))

@@ -1,5 +1,6 @@
 """Rows to Arrow tables and dataframes, with the same columns and types when there are none."""
 
+import io
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
@@ -73,6 +74,15 @@ def _row_type(table: str) -> pa.StructType:
 @cache
 def _tuple_columns(table: str) -> list[str]:
     return [name for name, field in columns(table).items() if get_origin(field.annotation) is tuple]
+
+
+def as_stream(table: pa.Table) -> bytes:
+    """A table in Arrow's own format, compressed. `pyarrow.ipc.open_stream` reads it."""
+    file = io.BytesIO()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(file, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return file.getvalue()
 
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":

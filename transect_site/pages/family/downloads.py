@@ -2,11 +2,9 @@
 
 import codecs
 import io
-from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from operator import itemgetter
-from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import compute, csv, ipc, parquet
@@ -16,7 +14,8 @@ from transect_site.pages.rate_exports import WRITERS, text_tables
 from transect_site.rates import FamilyRates
 from transect_site.rates.table import RATES, rates_table
 from transect_site.store.records import Analysis, Entry
-from transect_site.tables.arrow import one_table, to_arrow
+from transect_site.support.grouping import grouped
+from transect_site.tables.arrow import as_stream, one_table, to_arrow
 from transect_site.tables.layer_tables import layers_to_arrow, stack
 from transect_site.tables.layers import LayerResult
 from transect_site.tables.run_tables import ROW_TYPES
@@ -25,46 +24,69 @@ ROWS_FILE = "rows.arrow"
 BUILT_IN = "built-in/"
 """Keeps a built-in table apart from a layer's of the same name, which keeps its address."""
 
-_COMPRESSED = ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 # A spreadsheet runs a cell that starts with one of these as a formula, quoted or not.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
+class _PackedTable(NamedTuple):
+    """Some rows of a table, as Arrow's IPC messages."""
+
+    name: str
+    is_shared: bool
+    """Whether its rows are of no one run, so that several runs may have them alike."""
+    schema: bytes
+    rows: bytes
+
+    @classmethod
+    def of(cls, name: str, is_shared: bool, table: pa.Table) -> "_PackedTable":
+        rows = b"".join(batch.serialize() for batch in table.to_batches() if batch)
+        return cls(name, is_shared, table.schema.serialize().to_pybytes(), rows)
+
+
 def packed_rows(entry: Entry, analysis: Analysis, layers: Sequence[LayerResult]) -> bytes:
-    """A run's rows as one Arrow table, with each table's name, schema and rows as IPC messages."""
+    """A run's rows of every table."""
     own = entry.tables_of(analysis, layers)
     filled = (name for name in ROW_TYPES if getattr(own, name))
     tables = {BUILT_IN + name: one_table(analysis.identity, own, name) for name in filled}
     tables |= layers_to_arrow([(entry.identity, layers)])
-    packed = pa.table(
-        {
-            "name": list(tables),
-            "schema": [table.schema.serialize().to_pybytes() for table in tables.values()],
-            "rows": [b"".join(b.serialize() for b in t.to_batches() if b) for t in tables.values()],
-        }
+    shared = {table.name for layer in layers for table in layer.tables if table.shared}
+    packed = (_PackedTable.of(name, name in shared, table) for name, table in tables.items())
+    return _pack(packed)
+
+
+def joined_rows(packed: Iterable[bytes]) -> bytes:
+    """Many runs' packed rows as one such pack, which is far quicker to read."""
+    return _pack(
+        _PackedTable.of(name, is_shared, table)
+        for name, parts in _unpack(packed).items()
+        for is_shared, table in _tables(parts)
     )
-    file = io.BytesIO()
-    with ipc.new_stream(file, packed.schema, options=_COMPRESSED) as writer:
-        writer.write_table(packed)
-    return file.getvalue()
 
 
-def read_rows(folders: Iterable[Path]) -> dict[str, list[pa.Table]]:
+def read_rows(packed: Iterable[bytes]) -> dict[str, list[pa.Table]]:
     """Each table's parts. Rows that a layer gave to several runs alike are there once."""
-    messages: dict[str, dict[tuple[bytes, bytes], None]] = defaultdict(dict)
-    schemas: dict[bytes, bytes] = {}
-    for folder in folders:
-        packed = ipc.open_stream((folder / ROWS_FILE).read_bytes()).read_all().to_pydict()
-        for name, schema, rows in zip(*packed.values(), strict=True):
-            messages[name][schemas.setdefault(schema, schema), rows] = None
-    return {name: list(_joined(found)) for name, found in messages.items()}
+    unpacked = _unpack(packed)
+    return {name: [table for _, table in _tables(unpacked.pop(name))] for name in list(unpacked)}
 
 
-def _joined(messages: Iterable[tuple[bytes, bytes]]) -> Iterator[pa.Table]:
-    """A schema and any number of batches make a stream, so one call reads many runs' rows."""
-    for schema, alike in groupby(messages, itemgetter(0)):
-        stream = b"".join([schema, *(rows for _, rows in alike)])
-        yield ipc.open_stream(stream).read_all().combine_chunks()
+def _pack(tables: Iterable[_PackedTable]) -> bytes:
+    return as_stream(pa.Table.from_pylist([table._asdict() for table in tables]))
+
+
+def _unpack(packed: Iterable[bytes]) -> dict[str, list[_PackedTable]]:
+    columns = (ipc.open_stream(data).read_all().to_pydict().values() for data in packed)
+    found = dict.fromkeys(table for pack in columns for table in map(_PackedTable, *pack))
+    return grouped((table.name, table) for table in found)
+
+
+def _tables(parts: Iterable[_PackedTable]) -> Iterator[tuple[bool, pa.Table]]:
+    """A schema and any number of batches make a stream, so one call reads many runs' rows.
+
+    Shared rows stay apart, so that they can still be told from those of another block of runs.
+    """
+    for (schema, shared), alike in groupby(parts, lambda x: (x.schema, x.is_shared and x)):
+        stream = b"".join([schema, *(part.rows for part in alike)])
+        yield bool(shared), ipc.open_stream(stream).read_all().combine_chunks()
 
 
 def own_tables(parts: Mapping[str, Sequence[pa.Table]]) -> dict[str, pa.Table]:

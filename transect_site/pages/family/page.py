@@ -12,13 +12,16 @@ from transect_site.measures.tokens import total
 from transect_site.pages.audit.pools import Pool, QuoteAudit
 from transect_site.pages.audit.validation import SPLITS, validation_reports
 from transect_site.pages.audit.validation_data import reference_table
+from transect_site.pages.blocks import BlockCache
 from transect_site.pages.charts.notes import lower_bound
 from transect_site.pages.failures import Failures, page_part
 from transect_site.pages.family.analysis_steps import spec_file
 from transect_site.pages.family.comparison import comparison_files
 from transect_site.pages.family.downloads import (
     BUILT_IN,
+    ROWS_FILE,
     download_files,
+    joined_rows,
     layer_tables,
     own_tables,
     rate_exports,
@@ -63,6 +66,7 @@ def family_files(
     settings: SiteSettings,
     content: Path,
     cited: Container[str],
+    cache: BlockCache,
 ) -> Iterator[File]:
     """`cited` names the runs that findings cite."""
     slug, name, catalog = entries[0].family, entries[0].family_name, door.catalog
@@ -89,8 +93,10 @@ def family_files(
     yield from failures.files("the Specs' files", lambda: specs)
     yield from failures.files("runs.csv", lambda: details_files(entries))
 
-    folders = [content / run.entry.folder / SUMMARY_FOLDER for run in runs]
-    rows = failures.attempt("data", lambda: read_rows(folders)) or {}
+    gather = partial(cache.gathered, [run.entry for run in runs], partial(_rows_of, content))
+    blocks = failures.attempt("data", gather) or {}
+    yield from blocks.items()
+    rows = failures.attempt("data", lambda: read_rows(blocks.values())) or {}
     tables: dict[str, pa.Table] = {}
     for part, make in {
         "data": lambda: own_tables(rows),
@@ -111,6 +117,11 @@ def family_files(
     yield "runs.js", script("family", overview.data() | {"plots": plots})
     # The family's own page comes last, so that it can name whatever else has failed.
     yield "index.md", _index(overview, tables, table=table, failures=failures)
+
+
+def _rows_of(content: Path, entries: Iterable[Entry]) -> bytes:
+    files = (content / f"{entry.folder}/{SUMMARY_FOLDER}/{ROWS_FILE}" for entry in entries)
+    return joined_rows(file.read_bytes() for file in files)
 
 
 def failed_family_files(entries: Sequence[Entry], failures: Failures, part: str) -> Iterator[File]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
-from transect_site.pages.audit.judgements import Judgements, rubrics_of
+from transect_site.pages.audit.judgements import Judgements, Rubric, rubrics_of
 from transect_site.pages.audit.pools import Pool, PooledRun, QuestionAudit
 from transect_site.pages.failures import Failures
 from transect_site.pages.family.summary import (
@@ -45,9 +45,12 @@ class FamilyRun:
         self.fields = {row.field: row.value for row in summary.fields}
         self.judgements = {name: one for one in summary.judgements for name in one.questions}
         """By the name of each question in them."""
-        self.rubrics = rubrics_of(spec, entry.spec_key, summary.judgements)
         self.pool = self.judgements[PHASES].pool if self.phases.turns else None
         """The key of the rubric and the judges of its phases. None if it has no phases."""
+
+    @cached_property
+    def rubrics(self) -> dict[str, Rubric]:
+        return rubrics_of(self.spec, self.entry.spec_key, self.summary.judgements)
 
     @property
     def warnings(self) -> list[Problem]:

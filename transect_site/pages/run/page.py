@@ -152,7 +152,7 @@ def failed_run_files(entry: Entry, failures: Failures, part: str) -> Iterator[Fi
 def run_index_files(
     entry: Entry, door: Door, settings: SiteSettings, is_cited: bool
 ) -> Iterator[File]:
-    """These go in a folder of their own, so that another core can write them."""
+    """These have a folder of their own, since far less can change them than a run's pages."""
     view = RunView(entry, door, settings)
     documents = [
         *signal_documents(signal_list(view.tables)),

@@ -1,12 +1,14 @@
 """The index over all runs: which hold each term, and what each is called."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import ValidationError
+import numpy as np
+import pyarrow as pa
+from pydantic import TypeAdapter, ValidationError
 
 from transect_site.pages.family.summary import SUMMARY_FILE, SUMMARY_FOLDER, RunSummary
 from transect_site.pages.links import run_title
@@ -19,11 +21,13 @@ from transect_site.pages.search.index import (
     term_files,
     unpacked,
 )
-from transect_site.pages.search.shards import Scores, total_scores
+from transect_site.pages.search.shards import Postings, Shard, smallest, total_postings
 from transect_site.store.records import Entry
+from transect_site.tables.arrow import as_stream
 
 _DETAILS = "details"
 """The collection that has a document for each run, in the order of the list of runs."""
+_FILTERS = "phase", "lane", "tool"
 _RUNS_PER_LIST = 250
 """The list of runs is split, so that a result can be shown without loading every title."""
 
@@ -34,10 +38,9 @@ class IndexedRun(NamedTuple):
     family_name: str
     title: str
     details: Sequence[Passage]
-    collection: Path
 
     @classmethod
-    def of(cls, entry: Entry, content: Path, collection: Path) -> "IndexedRun":
+    def of(cls, entry: Entry, content: Path) -> "IndexedRun":
         title: str | None = None
         facts: list[tuple[str, str | None]] = [("model", entry.model)]
         # A summary that cannot be read is reported by its family's page.
@@ -52,19 +55,43 @@ class IndexedRun(NamedTuple):
         origins = [("log", entry.source.name), ("run", entry.slug)]
         details = [Passage("run", text, name) for name, text in (*names, *facts, *origins) if text]
         shown = run_title(entry, title)
-        return cls(entry.slug, entry.family, entry.family_name, shown, details, collection)
+        return cls(entry.slug, entry.family, entry.family_name, shown, details)
 
 
-def site_index_files(runs: Sequence[IndexedRun]) -> Iterator[IndexFile]:
-    """Each family's runs must come together, since the index says only how many it has."""
-    choices: dict[str, set[str]] = {"phase": set(), "lane": set(), "tool": set()}
-    for facets in (unpacked(run.collection / "facets.js") for run in runs):
+_ABOUT = TypeAdapter(tuple[list[IndexedRun], dict[str, list[str]]])
+"""A block's runs, and the values by which their documents can be filtered."""
+
+
+def packed_block(runs: list[IndexedRun], collections: Sequence[Path]) -> bytes:
+    """All that the site's index needs of some runs. `collections` has the folder of each."""
+    choices: dict[str, set[str]] = {name: set() for name in _FILTERS}
+    for facets in (unpacked(collection / "facets.js") for collection in collections):
         choices["phase"].update(facets["phase"])
         choices["lane"].update(facets["lane"])
         choices["tool"].update(*facets["tool"])
+    about = _ABOUT.dump_json((runs, {name: sorted(values) for name, values in choices.items()}))
+    postings = total_postings(map(_shards_of, collections))._asdict()
+    columns = {name: pa.ListArray.from_arrays([0, len(x)], x) for name, x in postings.items()}
+    return as_stream(pa.table({"about": [about], **columns}))
+
+
+def site_index_files(blocks: Iterable[bytes]) -> Iterator[IndexFile]:
+    """Each family's runs must come together, since the index says only how many it has."""
+    runs: list[IndexedRun] = []
+    postings: list[Postings] = []
+    choices: dict[str, set[str]] = {name: set() for name in _FILTERS}
+    for block in blocks:
+        about, vocabulary, *columns = (x[0] for x in pa.ipc.open_stream(block).read_all().columns)
+        terms, holders, scores = (column.values.to_numpy() for column in columns)
+        more, of_block = _ABOUT.validate_json(about.as_py())
+        numbers = np.arange(len(runs), len(runs) + len(more))
+        postings.append(Postings(vocabulary.values, terms, smallest(numbers)[holders], scores))
+        runs += more
+        for name, values in of_block.items():
+            choices[name].update(values)
     families = [list(members) for _, members in groupby(runs, lambda run: run.family)]
     yield from term_files(
-        (_scores_in(run.collection) for run in runs),
+        postings,
         families=[
             {"family": first.family, "familyName": first.family_name, "runs": 1 + len(others)}
             for first, *others in families
@@ -79,7 +106,6 @@ def site_index_files(runs: Sequence[IndexedRun]) -> Iterator[IndexFile]:
         yield f"{_DETAILS}/{name}", data
 
 
-def _scores_in(collection: Path) -> Scores:
+def _shards_of(collection: Path) -> Iterator[Shard]:
     count = len(unpacked(collection / "index.js")["firsts"])
-    found = (unpacked(collection / f"terms-{number}.js") for number in range(count))
-    return dict(chain.from_iterable(map(total_scores, found)))
+    return (unpacked(collection / f"terms-{number}.js") for number in range(count))
