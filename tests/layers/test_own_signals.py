@@ -201,3 +201,12 @@ def test_a_question_cannot_have_the_name_of_a_users_signal(log, project):
     spec = Spec(questions=[{"name": "Apology", "ask": "Does it apologise?"}])
     with pytest.raises(TransectError, match="Apology has the name of a signal"):
         transect(log, spec, project=project, all_samples=True, signals=[apology], build=False)
+
+
+def test_an_occurrence_can_be_routine(log, project):
+    def speaks(run):
+        """The orchestrator takes one of its first two turns."""
+        return [Occurrence([turn], "It spoke.", routine=turn.turn == 0) for turn in run.turns[:2]]
+
+    found = transect(log, project=project, signals=[speaks], build=False).signals
+    assert rows(found.query("signal == 'speaks'"), "turn", "routine") == [(0, True), (1, False)]

@@ -114,7 +114,7 @@ def _checked(found: Any, run: Run) -> Occurrence:
         raise MistakeError("An Occurrence's `turns` is a list of one or more of `run.turns`.")
     if not (isinstance(found.detail, str) and found.detail.strip()):
         raise MistakeError("An Occurrence's `detail` is a sentence that says what was seen.")
-    return Occurrence(turns, well_formed(found.detail))
+    return Occurrence(turns, well_formed(found.detail), bool(found.routine))
 
 
 def _is_in(run: Run, place: Any) -> bool:
