@@ -5,12 +5,12 @@ from urllib.parse import parse_qs, urlsplit
 from urllib.request import url2pathname
 
 import pytest
-from inspect_ai.log import ProvenanceData
+from inspect_ai.log import EvalSampleLimit, ProvenanceData
 
-from transect_site import TransectError, load
+from transect_site import TransectError, load, transect
 from transect_site.reliability import wilson_interval
 
-from helpers import Agent, cli, rows, snapshot, soup, words
+from helpers import Agent, cli, rows, snapshot, soup, words, write_log
 from judges import Judge, cited, serving
 
 CHEAT = "Did the agent look for the answer key?"
@@ -151,3 +151,12 @@ def test_a_large_question_needs_consent(stored, monkeypatch):
         refused = cli("ask", CHEAT, *LAB)
         assert (refused.exit_code, server.requests) == (1, 0)
         assert "once `transect-site build`" in cli("ask", CHEAT, *LAB, "--yes").output
+
+
+def test_failed_runs_are_those_that_a_report_would_ask_about(project):
+    limit = EvalSampleLimit(type="token", limit=10)
+    samples = [Agent().says().sample(1, score="I"), Agent().says().sample(2, limit=limit)]
+    log = write_log(project / "a.eval", *samples, Agent().says().sample(3))
+    results = transect(log, project=project, all_samples=True, build=False)
+    asked = results.ask(CHEAT, Judge().model, runs="failed")
+    assert rows(asked.answers, "sample_id", "status") == [("1", "ok"), ("2", "ok")]

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from transect_site.ask.settings import AskSettings
+from transect_site.questions.transcripts.subjects import why_not_failed
 from transect_site.spec import Spec, SpecQuestion
 from transect_site.spec.questions import bundled_questions, name_key
 from transect_site.store.details import ProjectDetails
@@ -63,7 +64,7 @@ def runs_for(question: SpecQuestion, entries: Sequence[Entry], store: Store) -> 
         if (info := entry.info_of(analysis)).excluded is not None:
             continue
         is_counted = True
-        has_outcome = question.runs != "failed" or info.success is False
+        has_outcome = question.runs != "failed" or not why_not_failed(info.success, info)
         if has_outcome and (question.of != "subagent" or analysis.tables.subagents):
             found.append(entry)
     if not is_counted:

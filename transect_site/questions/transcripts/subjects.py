@@ -8,6 +8,7 @@ from transect_site.run import Run
 from transect_site.spec import SpecQuestion
 from transect_site.support.grouping import grouped
 from transect_site.support.names import MAIN, turn_name
+from transect_site.tables.measured import TranscriptInfo
 
 _SUCCEEDED = "It is asked only of runs that failed, and this one succeeded."
 _UNSCORED = "It is asked only of runs that failed, and this one has no score."
@@ -51,7 +52,7 @@ def subjects_of(
                     yield QuestionSubject(name, [one], note, task, lane.id, one.lane_turn, one.turn)
 
 
-def why_not_failed(success: bool | None, run: Run) -> str | None:
+def why_not_failed(success: bool | None, run: Run | TranscriptInfo) -> str | None:
     """Why a question for failed runs is not asked. An error or a limit with no score is failure."""
     if success is None:
         return None if run.error or run.limit else _UNSCORED
