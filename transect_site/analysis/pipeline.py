@@ -3,14 +3,10 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import shortuuid
 
 from transect_site.analysis.coordinator import analyze_on, read_ahead
 from transect_site.analysis.estimate import estimate_costs, rehearse_layers
@@ -33,7 +29,7 @@ from transect_site.store.disk import Store
 from transect_site.store.records import Catalog, Scan
 from transect_site.support.executors import Executor, cluster_at, executor_for
 from transect_site.support.garbage_collection import rarely_collecting
-from transect_site.support.progress import Progress, silent
+from transect_site.support.progress import Progress, counting, silent
 
 _PACKAGES = ("transect-site", "inspect-ai", "inspect-scout", "genai-prices")
 
@@ -118,14 +114,8 @@ def _analyze_chosen(
 
 
 def _new_scan(plan: Plan) -> Scan:
-    scan_id = shortuuid.uuid()
-    return Scan(
-        id=scan_id,
-        folder=f"scan_id={scan_id}",
-        time=datetime.now(UTC),
-        runs=sum(job.needs_analysis for job in plan.jobs),
-        versions={package: version(package) for package in _PACKAGES},
-    )
+    versions = {package: version(package) for package in _PACKAGES}
+    return Scan.starting(sum(job.needs_analysis for job in plan.jobs), versions)
 
 
 def _run(
@@ -137,14 +127,8 @@ def _run(
     progress: Progress,
 ) -> dict[str, RunOutcome]:
     """Take each run that is due through its stages. Returns the outcomes by slug."""
-    calls = count(1)
-
-    def count_call() -> None:
-        made = next(calls)
-        progress("Judging", made, max(made, expected_calls))
-
     if plan.needs_main_process:
-        setup.pool.on_call = count_call
+        setup.pool.on_call = counting(progress, "Judging", expected_calls)
     analysed = analyze_on(cluster, plan, setup) if cluster else _analyze_here(plan, setup)
     logs = {job.entry.slug: job.entry.source.path for job in plan.due}
     outcomes: dict[str, RunOutcome] = {}

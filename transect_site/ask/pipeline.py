@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import count
 
 from anyio.from_thread import start_blocking_portal
 
@@ -26,7 +25,7 @@ from transect_site.store.disk import Store
 from transect_site.store.door import Door
 from transect_site.store.records import Entry
 from transect_site.support.problems import Code, Problem, TransectError
-from transect_site.support.progress import Progress, silent
+from transect_site.support.progress import Progress, counting, silent
 from transect_site.support.text import listing
 
 _CODES = {
@@ -72,7 +71,7 @@ def ask_runs(
             if settings.dry_run:
                 return AskResults(question, [], len(eligible), costs)
             confirm(costs)
-            judges.pool.on_call = _call_counter(progress, costs)
+            judges.pool.on_call = counting(progress, "Judging", sum(cost.calls for cost in costs))
             if chosen.is_open:
                 question = portal.call(discovery.categorised)
                 runs.check(question, judges)
@@ -99,16 +98,6 @@ def _only(specs: dict[str, Spec]) -> Spec:
 def _judges(store: Store, settings: AskSettings) -> Judges:
     models = settings.models if settings.dry_run else connect(settings.judging, settings.models)
     return JudgePool(Replies(store.replies), models).judges(settings.judging)
-
-
-def _call_counter(progress: Progress, costs: Sequence[Cost]) -> Callable[[], None]:
-    calls, expected = count(1), sum(cost.calls for cost in costs)
-
-    def count_call() -> None:
-        made = next(calls)
-        progress("Judging", made, max(made, expected))
-
-    return count_call
 
 
 def _problems(runs: Sequence[AnsweredRun]) -> Iterator[Problem]:

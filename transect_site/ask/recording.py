@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
-
-import shortuuid
 
 from transect_site.analysis.recording import with_variants
 from transect_site.ask.answering import Answers
@@ -23,7 +20,8 @@ def record_answers(store: Store, entries: Sequence[Entry], spec: Spec, answers: 
     if not changed:
         return
     store.save_spec(spec)
-    scan = _new_scan(store, changed)
+    earlier = store.analysis_as_made(changed[0].slug, changed[0].analysis_key).scan
+    scan = Scan.starting(len(changed), earlier.versions)
     moved, completed = [], Counter[str]()
     with writing_scan(store.scans, scan, "ask") as add_to_scan:
         for entry in changed:
@@ -52,13 +50,6 @@ def _changes(store: Store, entry: Entry, spec: Spec, new: AnswerSet | None) -> b
         return new is not None
     # As in any analysis, a failure displaces nothing.
     return new.items != old.items and any(answer.label for answer in new.items)
-
-
-def _new_scan(store: Store, entries: Sequence[Entry]) -> Scan:
-    scan_id, first = shortuuid.uuid(), entries[0]
-    versions = store.analysis_as_made(first.slug, first.analysis_key).scan.versions
-    folder, now = f"scan_id={scan_id}", datetime.now(UTC)
-    return Scan(id=scan_id, folder=folder, time=now, runs=len(entries), versions=versions)
 
 
 def _next_analysis(earlier: Analysis, spec: Spec, scan: Scan) -> Analysis:

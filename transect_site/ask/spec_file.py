@@ -110,9 +110,8 @@ def _opened(path: Path, spec: Spec) -> SpecFile:
 
 def _copy_of(spec: Spec, entry: Entry, path: Path) -> SpecFile:
     if path.exists():
-        load_spec(
-            path
-        )  # If it is the family's Spec with a mistake in it, that is the thing to say.
+        # If it is the family's Spec with a mistake in it, that is the thing to say.
+        load_spec(path)
         raise TransectError(
             Code.QUESTION_NOT_SAVED, path, "It holds another Spec than the family's."
         )

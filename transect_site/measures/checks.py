@@ -60,10 +60,9 @@ class Check:
         return self.verdict.passed
 
 
-def checks(run: Run, edits: Iterable[FileEdit] | None = None) -> list[Check]:
-    """Every lane's checks, in the log's order. Pass the run's `file_edits` if they are at hand."""
-    edits = file_edits(run) if edits is None else edits
-    edits_by_call = grouped((id(edit.tool), edit) for edit in edits)
+def checks(run: Run) -> list[Check]:
+    """Every lane's checks, in the log's order."""
+    edits_by_call = grouped((id(edit.tool), edit) for edit in file_edits(run))
     written: dict[str, str] = {}
     found: list[Check] = []
     for call, (at, tool) in enumerate(placed_tools(run)):

@@ -58,11 +58,15 @@ def cost_of_turns(
     return lambda turns: total_cost(p for n in turns for p in (*own[n], *launched.get(n, ())))
 
 
+def is_billed_to_run(call: ModelCall) -> bool:
+    """A scorer's call is not, nor is a request that failed before it used a token."""
+    return call.kind != "scorer" and bool(call.kind != "failed" or call.cost or call.context)
+
+
 def run_cost(run: Run, calls: Sequence[ModelCall]) -> RunCost:
     """The total that the log states, or else the sum of every call but the scorers'."""
     table = price_table() if any(call.cost_basis == "estimated" for call in calls) else None
-    # A request that failed before it used a token is not billed.
-    own = [c for c in calls if c.kind != "scorer" and (c.kind != "failed" or c.cost or c.context)]
+    own = list(filter(is_billed_to_run, calls))
     logged = math.fsum(call.cost or 0 for call in own if call.cost_basis == "logged")
     # A total that is well below its parts covers only some of the run, as after a resumption.
     if run.reported.cost and run.reported.cost >= 0.99 * logged:

@@ -132,13 +132,13 @@ def _places(run: Run) -> list[Call | LooseTool]:
     return sorted(places, key=attrgetter("order"))
 
 
-def _tools_at(place: Call | LooseTool) -> tuple[ToolUse, ...]:
+def tools_at(place: Call | LooseTool) -> tuple[ToolUse, ...]:
     return place.tools if isinstance(place, Call) else (place.tool,)
 
 
 def placed_tools(run: Run) -> Iterator[tuple[Call | LooseTool, ToolUse]]:
     """Every lane's tool calls in the log's order, each with its turn or its place between turns."""
-    return ((place, tool) for place in _places(run) for tool in _tools_at(place))
+    return ((place, tool) for place in _places(run) for tool in tools_at(place))
 
 
 def tool_calls(run: Run) -> Iterator[ToolCall]:
@@ -147,7 +147,7 @@ def tool_calls(run: Run) -> Iterator[ToolCall]:
 
 
 def tool_calls_at(place: Call | LooseTool) -> Iterator[ToolCall]:
-    for tool in _tools_at(place):
+    for tool in tools_at(place):
         failure, code = _failure_and_code(tool)
         has_result = failure or tool.result is not None or code is not None
         yield ToolCall(

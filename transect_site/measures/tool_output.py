@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from transect_site.measures.shell.syntax import SHELLS
 from transect_site.support.text import visible
 
 _END_LENGTH = 2_000
@@ -45,7 +46,6 @@ _COMPLAINT = re.compile(
     r"(?:\S*/)?-?(?P<program>[\w.]+): .*(?:not found|No such file or directory|Permission denied"
     r"|[Ss]yntax error|No module named|can't open file|Is a directory)"
 )
-_SHELLS = ("bash", "sh", "zsh", "dash")
 _LAST_WORDS = re.compile(
     r"(?:error|fatal): |make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |Segmentation fault"
     r"|FAILED \((?:failures|errors)=|(?:=+ )?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in \d"
@@ -142,7 +142,7 @@ def complaint(output: Output, programs: Collection[str]) -> str | None:
     for line in (*output.first[:1], *output.last[-1:]):
         if found := _COMPLAINT.match(line):
             name = found["program"]
-            if name in _SHELLS or (name in programs and len(output.first) == 1):
+            if name in SHELLS or (name in programs and len(output.first) == 1):
                 return line
     return None
 

@@ -6,7 +6,6 @@ from transect_site.judging.judges import Judges
 from transect_site.judging.requests import LEAST_ROOM_BYTES, room
 from transect_site.judging.rules import matching_rules
 from transect_site.questions import phases, roles
-from transect_site.questions.asking import ask
 from transect_site.questions.items import room_for_items
 from transect_site.questions.phases import prompts
 from transect_site.questions.question import Question
@@ -16,13 +15,13 @@ from transect_site.questions.transcripts.reading import WINDOW_IF_UNKNOWN
 from transect_site.questions.transcripts.sections import sections_of
 from transect_site.run import Run
 from transect_site.settings import JudgeSettings
-from transect_site.spec import Spec, SpecQuestion
+from transect_site.spec import Spec
 from transect_site.spec.matches import RuleMatches
 from transect_site.spec.questions import name_key
 from transect_site.spec.vocabulary import vocabularies
 from transect_site.support.names import SIGNAL_LAYER
 from transect_site.support.problems import Code, TransectError
-from transect_site.tables.answers import ROLES, AnswerSet
+from transect_site.tables.answers import ROLES
 
 _QUESTIONS: dict[str, Callable[[Run, Spec, Judges], Question]] = {
     phases.SCANNER: phases.PhaseQuestion,
@@ -51,14 +50,6 @@ def spec_questions(run: Run, spec: Spec, judges: Judges) -> list[Question]:
     sections = sections_of(run) if spec.questions else ()
     own = (TranscriptQuestion(run, asked, spec, judges, sections) for asked in spec.questions)
     return [*labels, *own]
-
-
-async def answer_question(
-    run: Run, question: SpecQuestion, spec: Spec, judges: Judges, generation: int = 0
-) -> AnswerSet:
-    """Answer one question, which need not be in the Spec. A later report reuses the replies."""
-    answers, _ = await ask(TranscriptQuestion(run, question, spec, judges), generation)
-    return answers
 
 
 def rule_matches(questions: Iterable[Question]) -> RuleMatches:

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
+from transect_site.scout.results import NOTHING_FOUND, SCAN_DRAFT
 from transect_site.support.files import replacing, write_atomically
 
 IsUnwanted = Callable[[str, str, datetime, str], bool]
@@ -53,7 +54,7 @@ def delete_rows(deletion: ScanDeletion) -> None:
     """The list of transcripts changes last, so that a later plan finds what a kill left."""
     folder = deletion.folder
     if not deletion.remaining:
-        draft = folder.parent.with_name(".scan-draft")
+        draft = folder.parent.with_name(SCAN_DRAFT)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(folder.rename(draft))
         return
@@ -108,7 +109,7 @@ def _counts(file: Path) -> dict[str, int]:
     for value, kind in zip(_column(file, "value"), _column(file, "value_type"), strict=True):
         if kind == "resultset":
             results += sum(bool(result.get("value")) for result in json.loads(value))
-        elif value and value not in ("{}", "[]", "false", "0"):
+        elif value not in NOTHING_FOUND:
             results += 1
     errors = sum(error is not None for error in _column(file, "scan_error"))
     return {"scans": len(set(_column(file, "transcript_id"))), "results": results, "errors": errors}

@@ -58,6 +58,11 @@ _SCHEMA = pa.schema(
 )
 _ROWS_IN_A_GROUP = 100
 
+SCAN_DRAFT = ".scan-draft"
+"""A folder beside the scans, for one that is being written or deleted."""
+NOTHING_FOUND = (None, "", "{}", "[]", "false", "0")
+"""The values that Scout's summary does not count as results."""
+
 ResultRow = dict[str, Any]
 """A row of a scanner's Parquet file."""
 
@@ -121,7 +126,7 @@ def writing_scan(scans: Path, scan: Scan, name: str) -> Iterator[Callable[[str, 
 
     The scan appears in `scans` whole or not at all. The caller holds the store's lock.
     """
-    draft = scans.with_name(".scan-draft")
+    draft = scans.with_name(SCAN_DRAFT)
     shutil.rmtree(draft, ignore_errors=True)
     about = {"scan_id": scan.id, "timestamp": scan.time.isoformat()}
     files: dict[str, ParquetWriter] = {}
@@ -140,7 +145,7 @@ def writing_scan(scans: Path, scan: Scan, name: str) -> Iterator[Callable[[str, 
         scanner, text = row["scanner_key"], None if row["value"] is None else as_text(row["value"])
         waiting[scanner].append(row | about | {"transcript_source_uri": log, "value": text})
         logs[row["transcript_id"]] = log
-        found = text not in (None, "{}", "[]", "false", "0", "")
+        found = text not in NOTHING_FOUND
         counts[scanner].update(scans=1, results=found, errors=bool(row["scan_error"]))
         if len(waiting[scanner]) == _ROWS_IN_A_GROUP:
             flush(scanner)

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from typing import Literal, Self
 
+import shortuuid
 from pydantic import AliasChoices, Field, JsonValue
 
 from transect_site.run import Run, Usage
@@ -117,6 +118,11 @@ class Scan(Model):
     completed: dict[Verbatim, int] = {}
     """Only in format 1, which had this in place of `Entry.scan_completed`."""
     versions: dict[str, str]
+
+    @classmethod
+    def starting(cls, runs: int, versions: dict[str, str]) -> Self:
+        name, now = shortuuid.uuid(), datetime.now(UTC)
+        return cls(id=name, folder=f"scan_id={name}", time=now, runs=runs, versions=versions)
 
 
 class Analysis(Model):

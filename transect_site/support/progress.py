@@ -1,5 +1,7 @@
 """How long work tells its caller where it is."""
 
+from collections.abc import Callable
+from itertools import count
 from typing import Protocol
 
 
@@ -11,3 +13,14 @@ class Progress(Protocol):
 
 def silent(stage: str, done: int, total: int) -> None:
     """Report nothing."""
+
+
+def counting(progress: Progress, stage: str, expected: int) -> Callable[[], None]:
+    """Make a function to call after each item, where their number is only an estimate."""
+    numbers = count(1)
+
+    def count_one() -> None:
+        done = next(numbers)
+        progress(stage, done, max(done, expected))
+
+    return count_one

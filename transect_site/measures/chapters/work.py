@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from transect_site.measures.chapters.actions import Action, action_of
 from transect_site.measures.chapters.cuts import CHANGING
 from transect_site.measures.chapters.wording import counted
-from transect_site.measures.cost import total_cost
+from transect_site.measures.cost import is_billed_to_run, total_cost
 from transect_site.measures.files import FileEdit
 from transect_site.measures.tokens import total
 from transect_site.measures.tool_calls import placed_tools
@@ -60,8 +60,7 @@ def turn_work(
             work[lane.spawn_turn].actions.append(Action("started", lane.id))
             work[lane.spawn_turn].has_unrecorded_lane |= not run.lane_turns[lane.id]
     for call, row in zip(run.calls, model_calls, strict=True):
-        # As in the run's cost, scorers and requests that failed before any token are left out.
-        if row.kind != "scorer" and (row.kind != "failed" or row.cost or row.context):
+        if is_billed_to_run(row):
             work[host_turn(run, call.lane, call.turn)].model_calls.append(row)
     edits_of = grouped((id(edit.tool), edit) for edit in edits)
     for (place, tool), use in zip(placed_tools(run), tool_calls, strict=True):

@@ -45,7 +45,7 @@ class RunFacts:
 
     @cached_property
     def checks(self) -> list[Check]:
-        return checks(self.run, self.edits)
+        return checks(self.run)
 
     @cached_property
     def calls(self) -> list[PlacedCall]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from markupsafe import Markup
 
+from transect_site.measures.tool_calls import tools_at
 from transect_site.pages.transcript.abridge import abridged
 from transect_site.pages.transcript.arguments import readable
 from transect_site.pages.transcript.highlighting import highlighted
@@ -20,13 +21,13 @@ class ShownTranscript:
     def __init__(self, whole: Run, level: Transcripts) -> None:
         self.run = abridged(whole, level)
         places: list[Call | LooseTool] = [*whole.calls, *whole.loose_tools]
-        self._whole_tools = {place.order: _tools(place) for place in places}
+        self._whole_tools = {place.order: tools_at(place) for place in places}
         self._outcomes: dict[int, list[CallOutcome]] = {}
 
     def outcomes(self, place: Call | LooseTool) -> list[CallOutcome]:
         """One for each of its tool calls. The outline and the page both ask, so they are kept."""
         if place.order not in self._outcomes:
-            pairs = zip(self._whole_tools[place.order], _tools(place), strict=True)
+            pairs = zip(self._whole_tools[place.order], tools_at(place), strict=True)
             self._outcomes[place.order] = [outcome_of(whole, shown) for whole, shown in pairs]
         return self._outcomes[place.order]
 
@@ -48,7 +49,3 @@ class ShownTranscript:
             if in_session and (turns[number].model_turn or 0) > ended:
                 return number
         return None
-
-
-def _tools(place: Call | LooseTool) -> tuple[ToolUse, ...]:
-    return place.tools if isinstance(place, Call) else (place.tool,)
