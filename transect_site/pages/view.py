@@ -17,7 +17,7 @@ class RunView:
         self.abridged_run = abridged(self.run, settings.transcripts)
         self.analysis = door.analysis(entry)
         self.layers = door.layers(entry)
-        self.whole_tables = entry.tables_of(self.analysis, self.layers)
+        self.whole_tables = door.tables(entry)
         self.tables = with_abridged_signals(self.whole_tables, self.run, settings.transcripts)
         self.run_title = run_title(entry, self.tables.info.title)
         self.tags = [group for layer in self.layers for group in layer.tags if group.points]

@@ -75,7 +75,7 @@ class RunDrawer:
         self.titles[entry.family].add(entry.sample_id, entry.title_keys or ())
         entry = entry.ranked(self.titles[entry.family])
         door = Door(_OneRunStore(self.store, self.catalog, entry, records), self.settings)
-        with self._stopping_at_a_fault():
+        with self._stopping_at_a_fault(entry.slug):
             write_run(door, door.public_entry(entry), self.content, self.settings)
 
     def moved(self, store: Path, content: Path) -> Self:
@@ -86,17 +86,18 @@ class RunDrawer:
         return [copy for folder in folders if (copy := folder.copy(self.content))]
 
     def keep(self, pages: Iterable[FolderCopy]) -> None:
-        with self._stopping_at_a_fault():
-            for copy in () if self.has_stopped else pages:
-                GeneratedFolder(self.content / copy.path).fill(copy.key, copy.files)
+        for copy in pages:
+            if not self.has_stopped:
+                with self._stopping_at_a_fault(copy.path):
+                    GeneratedFolder(self.content / copy.path).fill(copy.key, copy.files)
 
     @contextmanager
-    def _stopping_at_a_fault(self) -> Iterator[None]:
+    def _stopping_at_a_fault(self, place: str) -> Iterator[None]:
         try:
             yield
         except TransectError:
             # The analysis must still be stored. The build will meet this too, and report it.
-            logger.debug("Drawing stopped.", exc_info=True)
+            logger.debug("Drawing stopped at %s.", place, exc_info=True)
             self.has_stopped = True
 
 

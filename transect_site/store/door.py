@@ -31,6 +31,7 @@ from transect_site.support.problems import Problem
 from transect_site.support.text import visible
 from transect_site.tables.layers import LayerResult
 from transect_site.tables.notes import NoteRow
+from transect_site.tables.run_tables import Tables
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class _IdRedactor(Redactor):
         return self.ids.get(value, super().named(name, value))
 
 
-def _kept_for_latest_run(read: Callable[["Door", Entry], T]) -> Callable[["Door", Entry], T]:
+def kept_for_latest_run(read: Callable[["Door", Entry], T]) -> Callable[["Door", Entry], T]:
     """Read a run's records once, since its pages, its index and its summary ask in turn."""
 
     @wraps(read)
@@ -142,7 +143,7 @@ class Door:
         entry = aliases.applied(self._details.applied(entry), {}).model_copy(update=addresses)
         return _through(entry, self._redactor(entry.source.folders))
 
-    @_kept_for_latest_run
+    @kept_for_latest_run
     def run(self, entry: Entry) -> Run:
         run = self._store.run(self._stored_slug(entry), entry.text_key)
         self._note_lanes(entry, ((lane.id, lane.name) for lane in run.subagents))
@@ -150,7 +151,7 @@ class Door:
         self._secrets[entry.slug] = redactor.found
         return _through(self._renamed(entry, run), redactor)
 
-    @_kept_for_latest_run
+    @kept_for_latest_run
     def analysis(self, entry: Entry) -> Analysis:
         redactor = self._quoting(entry, Analysis)
         analysis = self._store.analysis(self._stored_slug(entry), entry.analysis_key)
@@ -166,7 +167,7 @@ class Door:
         pieces = PieceRedactor(self._secrets[entry.slug], run)
         return pieces.analysis(_with_titles_among(analysis, telling))
 
-    @_kept_for_latest_run
+    @kept_for_latest_run
     def layers(self, entry: Entry) -> list[LayerResult]:
         redactor, slug = self._quoting(entry, LayerResult), self._stored_slug(entry)
         stored = (self._store.layer(slug, ref.key) for ref in entry.layers.values())
@@ -174,6 +175,10 @@ class Door:
         if not (results and self._counts[entry.slug][Run.__name__]):
             return results
         return list(map(PieceRedactor(self._secrets[entry.slug], self.run(entry)).layer, results))
+
+    @kept_for_latest_run
+    def tables(self, entry: Entry) -> Tables:
+        return entry.tables_of(self.analysis(entry), self.layers(entry))
 
     def notes(self, entry: Entry) -> list[NoteRow]:
         """Readers' notes on a run. Their quotes are looked for in its redacted text."""

@@ -203,5 +203,5 @@ def reports_on(door: Door, key: str) -> list[ValidationReport]:
     """One file's reports, in whichever families its runs are."""
     labelled = {label.run for label in door.references(key).labels}
     entries = (entry for entry in door.catalog.in_order() if entry.slug in labelled)
-    runs = (FamilyRun(e, door.spec(e.spec_key), summarize(e, door)) for e in entries)
+    runs = (FamilyRun(e, door.spec(e.spec_key), summarize(door, e)) for e in entries)
     return validation_reports(runs, door, [key])

@@ -13,11 +13,11 @@ from transect_site.pages.folder import File
 from transect_site.pages.rate_exports import WRITERS, text_tables
 from transect_site.rates import FamilyRates
 from transect_site.rates.table import RATES, rates_table
-from transect_site.store.records import Analysis, Entry
+from transect_site.store.door import Door
+from transect_site.store.records import Entry
 from transect_site.support.grouping import grouped
 from transect_site.tables.arrow import as_stream, one_table, to_arrow
 from transect_site.tables.layer_tables import layers_to_arrow, stack
-from transect_site.tables.layers import LayerResult
 from transect_site.tables.run_tables import ROW_TYPES
 
 ROWS_FILE = "rows.arrow"
@@ -43,9 +43,9 @@ class _PackedTable(NamedTuple):
         return cls(name, is_shared, table.schema.serialize().to_pybytes(), rows)
 
 
-def packed_rows(entry: Entry, analysis: Analysis, layers: Sequence[LayerResult]) -> bytes:
+def packed_rows(entry: Entry, door: Door) -> bytes:
     """A run's rows of every table."""
-    own = entry.tables_of(analysis, layers)
+    analysis, layers, own = door.analysis(entry), door.layers(entry), door.tables(entry)
     filled = (name for name in ROW_TYPES if getattr(own, name))
     tables = {BUILT_IN + name: one_table(analysis.identity, own, name) for name in filled}
     tables |= layers_to_arrow([(entry.identity, layers)])

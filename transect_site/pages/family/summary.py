@@ -21,7 +21,7 @@ from transect_site.pages.run.signals import seen_signals
 from transect_site.pages.transcript.abridge import with_abridged_signals
 from transect_site.reliability.audit import clearest_by_label
 from transect_site.reliability.intervals import Mean
-from transect_site.store.door import Door
+from transect_site.store.door import Door, kept_for_latest_run
 from transect_site.store.records import Analysis, Entry, Scan
 from transect_site.support.model import Model
 from transect_site.support.problems import Problem
@@ -87,9 +87,7 @@ class RunSummary(Model):
 
 
 def summary_files(entry: Entry, door: Door, _: Failures) -> list[File]:
-    analysis = door.analysis(entry)
-    rows = packed_rows(entry, analysis, door.layers(entry))
-    summary = summarize(entry, door)
+    rows, summary = packed_rows(entry, door), summarize(door, entry)
     return [
         (SUMMARY_FILE, summary.model_dump_json(exclude_defaults=True)),
         (TITLE_FILE, summary.info.title or ""),
@@ -107,11 +105,10 @@ def failed_summary_files(failures: Failures, part: str) -> list[File]:
     return [(PROBLEM_FILE, failures.problems[part].model_dump_json())]
 
 
-def summarize(entry: Entry, door: Door) -> RunSummary:
+@kept_for_latest_run
+def summarize(door: Door, entry: Entry) -> RunSummary:
     analysis, layers = door.analysis(entry), door.layers(entry)
-    tables = with_abridged_signals(
-        entry.tables_of(analysis, layers), door.run(entry), door.transcripts
-    )
+    tables = with_abridged_signals(door.tables(entry), door.run(entry), door.transcripts)
     summary = summary_of(entry, analysis, layers, tables)
     return summary.model_copy(update={"redactions": door.redactions(entry)})
 

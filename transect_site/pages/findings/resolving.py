@@ -43,7 +43,7 @@ class Resolver:
         if address.words:
             raise UnresolvedError("Only a family's runs are chosen with a question mark.")
         if address.path in AMOUNTS:
-            summary = summarize(view.entry, self._door)
+            summary = summarize(self._door, view.entry)
             return amount_of([summary], address.path, "index.html", view.run_title)
         # A finding may be older than the pattern that gave a lane its alias.
         aliases = self._door.addresses(view.entry)

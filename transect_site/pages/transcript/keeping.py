@@ -34,7 +34,7 @@ def reasons_to_keep(entry: Entry, summary: RunSummary, is_cited: bool, share: fl
 def keeps_transcript(entry: Entry, door: Door, settings: SiteSettings, is_cited: bool) -> bool:
     if settings.transcripts != "flagged":
         return True
-    summary = summarize(entry, door)
+    summary = summarize(door, entry)
     return bool(reasons_to_keep(entry, summary, is_cited, settings.transcript_sample))
 
 
