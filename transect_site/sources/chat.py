@@ -13,7 +13,7 @@ from transect_site.run import Image
 from transect_site.sources.builder import LaneBuilder
 from transect_site.sources.drafts import RecordDraft
 from transect_site.sources.jsonl import Record, get, objects, of_type
-from transect_site.sources.rebuilding import iso_time, stop_reason
+from transect_site.sources.rebuilding import iso_time, not_shown, stop_reason
 from transect_site.sources.usage import api_spend
 from transect_site.support.text import as_text
 
@@ -58,7 +58,7 @@ def read_content(content: object) -> ChatContent:
         elif image := image_of(_image_address(block)):
             parsed.images.append(image)
         else:
-            said.append(f"[{kind}, not shown]")
+            said.append(not_shown(kind))
     parsed.text, parsed.reasoning = paragraphs(said), paragraphs(thought)
     return parsed
 

@@ -22,7 +22,7 @@ from transect_site.sources import (
     swe_bench,
     tau_bench,
 )
-from transect_site.sources.reader import Format, LazyReader, Reader
+from transect_site.sources.reader import FACTS, Format, LazyReader, Reader
 from transect_site.support.problems import Code, TransectError
 from transect_site.support.text import clip, listing
 
@@ -32,30 +32,21 @@ _LAZY = (
     LazyReader(
         name="scout",
         title="A Scout transcript database",
-        records=(
-            *("reasoning", "failures", "tokens", "cost", "times", "sub-agents", "compactions"),
-            *("people", "outcome"),
-        ),
+        records=FACTS,
         suffixes=(".parquet",),
         lister=scout_db.list_runs,
     ),
     LazyReader(
         name="atif",
         title="Harbor's trials, and any ATIF trajectory",
-        records=(
-            *("reasoning", "failures", "tokens", "cost", "times", "sub-agents", "compactions"),
-            *("people", "outcome"),
-        ),
+        records=FACTS,
         typical_keys=("schema_version", "session_id", "agent", "steps"),
         lister=atif.list_runs,
     ),
     LazyReader(
         name="inspect",
         title="Inspect's `.eval` and `.json` logs",
-        records=(
-            *("reasoning", "failures", "tokens", "cost", "times", "sub-agents", "compactions"),
-            *("people", "outcome"),
-        ),
+        records=FACTS,
         suffixes=(".eval",),
         typical_keys=("eval", "plan", "samples", "stats"),
         lister=inspect_log.list_runs,

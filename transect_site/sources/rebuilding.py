@@ -10,7 +10,6 @@ from inspect_ai.model import (
     ChatCompletionChoice,
     ChatMessage,
     ChatMessageAssistant,
-    ContentText,
     GenerateConfig,
     ModelOutput,
     ModelUsage,
@@ -105,8 +104,9 @@ def token_count(value: Any) -> int | None:
     return int(value) if is_count else None
 
 
-def not_shown(kind: object) -> ContentText:
-    return ContentText(text=f"[{kind or 'content'}, not shown]")
+def not_shown(kind: object) -> str:
+    """What stands in a transcript for a part of a message that is neither text nor an image."""
+    return f"[{kind or 'content'}, not shown]"
 
 
 def iso_time(written: object) -> datetime | None:

@@ -20,6 +20,8 @@ from transect_site.support.patterns import PlacedPattern
 NONE_OF_THE_ABOVE = "none_of_the_above"
 CANNOT_TELL = "cannot_tell"
 
+NO_LABEL = "(no label)"
+"""What pages and tables call the turns that have none."""
 _LABEL_NAMES = {NONE_OF_THE_ABOVE: "None of the above", CANNOT_TELL: "Cannot tell from the log"}
 
 

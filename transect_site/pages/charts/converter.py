@@ -1,7 +1,8 @@
-"""Calling vl-convert in a process of its own, because it aborts where it cannot reserve memory.
+"""Calling the libraries for charts in a process of their own.
 
-To draw, it starts V8, which reserves 64 GB of address space however little it will use. No setting
-changes that, and shared clusters often allow less.
+Altair is slow to import, and there it uses another core. vl-convert aborts where it cannot reserve
+memory: to draw, it starts V8, which reserves 64 GB of address space however little it will use. No
+setting changes that, and shared clusters often allow less.
 """
 
 import json

@@ -16,9 +16,9 @@ from transect_site.pages.family.quantities import (
     written_mean,
 )
 from transect_site.pages.family.runs import OUTCOMES, FamilyRun
-from transect_site.pages.family.summary import NO_LABEL
 from transect_site.rates import OUTCOME, FamilyRates, RateRow
 from transect_site.spec import label_name
+from transect_site.spec.categories import NO_LABEL
 from transect_site.support.grouping import grouped
 from transect_site.support.text import natural_key
 

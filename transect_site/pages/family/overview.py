@@ -21,10 +21,10 @@ from transect_site.pages.family.outcome import FamilyOutcome
 from transect_site.pages.family.rates import rates_of
 from transect_site.pages.family.read_first import Suggestion, suggestions
 from transect_site.pages.family.runs import FamilyPool, FamilyRun
-from transect_site.pages.family.summary import NO_LABEL
 from transect_site.pages.numbers import compact, duration
 from transect_site.rates import FamilyRates
 from transect_site.spec import label_name
+from transect_site.spec.categories import NO_LABEL
 from transect_site.store.references import References
 from transect_site.support.grouping import grouped
 from transect_site.support.names import MAIN, turn_address

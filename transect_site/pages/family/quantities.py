@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from transect_site.pages.family.runs import FamilyRun
-from transect_site.pages.family.summary import NO_LABEL
 from transect_site.pages.numbers import compact, dollars, duration, percent
 from transect_site.rates import Measure
 from transect_site.spec import label_name
+from transect_site.spec.categories import NO_LABEL
 from transect_site.support.grouping import grouped
 
 Amount = Callable[[FamilyRun], float | None]

@@ -21,6 +21,7 @@ from transect_site.pages.run.signals import seen_signals
 from transect_site.pages.transcript.abridge import with_abridged_signals
 from transect_site.reliability.audit import clearest_by_label
 from transect_site.reliability.intervals import Mean
+from transect_site.spec.categories import NO_LABEL
 from transect_site.store.door import Door, kept_for_latest_run
 from transect_site.store.records import Analysis, Entry, Scan
 from transect_site.support.model import Model
@@ -42,8 +43,6 @@ TITLE_FILE = "title.txt"
 """Lists of all the site's runs need no more of the summary than this."""
 PROBLEM_FILE = "problem.json"
 """It stands in for a summary that could not be made, and says why."""
-
-NO_LABEL = "(no label)"
 
 _EXCERPT_LENGTH = 150
 _NO_EXPLANATION = {"explanation": None}

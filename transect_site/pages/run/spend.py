@@ -14,6 +14,7 @@ from transect_site.pages.numbers import compact, ratio
 from transect_site.pages.view import RunView
 from transect_site.run import Run
 from transect_site.spec import label_name
+from transect_site.spec.categories import NO_LABEL
 from transect_site.support.grouping import grouped
 from transect_site.support.names import MAIN, slug
 from transect_site.support.text import count
@@ -24,7 +25,6 @@ from transect_site.tables.run_tables import Tables
 
 _MOST_BARS_ON_A_PAGE = 12
 _PIXELS_PER_BAR = 20
-_NO_LABEL = "(no label)"
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _by_phase(
         p.phase: f"#phase-{p.phase_index}" for p in reversed(tables.phases)
     }
     rows = [
-        SpendRow(label_name(label or _NO_LABEL), first.get(label, "#phases"), *groups[label], label)
+        SpendRow(label_name(label or NO_LABEL), first.get(label, "#phases"), *groups[label], label)
         for label in [*judged.definitions["phases"], None]
         if label in groups
     ]
@@ -131,7 +131,7 @@ def _by_tag(
     for tag, (calls, launched) in _by_turn(own, subs, labels).items():
         href = links.turn(MAIN, calls[0].turn) if calls else "#subagents"
         label = tag if tag in single else None
-        rows.append(SpendRow(label_name(tag or _NO_LABEL), href, calls, launched, label))
+        rows.append(SpendRow(label_name(tag or NO_LABEL), href, calls, launched, label))
     name, safe = group.name[:1].lower() + group.name[1:], slug(group.scale, "tag", 99)
     return SpendBreakdown(f"tag-{safe}", name, rows, rows, group.scale, splits=_have_tokens(subs))
 
@@ -139,7 +139,7 @@ def _by_tag(
 def _by_role(subs: Sequence[Subagent], judged: Judgements) -> SpendBreakdown:
     groups = grouped((sub.label, sub) for sub in subs)
     rows = [
-        SpendRow(label_name(label or _NO_LABEL), "#subagents", (), groups[label], label)
+        SpendRow(label_name(label or NO_LABEL), "#subagents", (), groups[label], label)
         for label in [*judged.definitions["subagents"], None]
         if label in groups
     ]

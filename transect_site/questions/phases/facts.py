@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from transect_site.measures.chapters.actions import file_name
 from transect_site.measures.tool_calls import failure_of
 from transect_site.run import Call, ToolUse
 from transect_site.support.text import clip, count
@@ -27,12 +28,8 @@ def _action(tool: ToolUse) -> str:
         return clip(_LEADING_FOLDERS.sub("", line), 60)
     if tool.path:
         verb = tool.arguments.get("command")
-        return f"{verb if isinstance(verb, str) else tool.name} {_file_name(tool.path)}"
+        return f"{verb if isinstance(verb, str) else tool.name} {file_name(tool.path)}"
     return tool.name
-
-
-def _file_name(path: str) -> str:
-    return path.rstrip("/").rpartition("/")[2] or path
 
 
 def _listing(items: Iterable[str], separator: str = ", ", most: int = _MOST_LISTED) -> str:
@@ -54,7 +51,7 @@ def summary(turns: Sequence[Call]) -> str:
     if not tools:
         return "No tool was called."
     sentences = [f"{count(len(tools), 'tool call')}: {_listing(tool.name for tool in tools)}."]
-    if files := dict.fromkeys(_file_name(tool.path) for tool in tools if tool.path):
+    if files := dict.fromkeys(file_name(tool.path) for tool in tools if tool.path):
         sentences.append(f"Files: {_listing(list(files))}.")
     failures = [(tool, failure_of(tool)) for tool in tools]
     if failed := [(tool, failure) for tool, failure in failures if failure]:

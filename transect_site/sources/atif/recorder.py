@@ -289,7 +289,7 @@ def _block(part: MessagePart, images: dict[str, Path]) -> Record:
         kind = next((kind for start, kind in _IMAGES.items() if data.startswith(start)), None)
         uri = f"data:image/{kind};base64,{b64encode(data).decode()}"
         return image_block(uri if kind else written)
-    return text_block(part.text if part.type == "text" else not_shown(part.type).text)
+    return text_block(part.text if part.type == "text" else not_shown(part.type))
 
 
 def _compaction_method(step: AtifStep) -> str | None:

@@ -23,7 +23,7 @@ def shown_blocks(blocks: Iterable[Record]) -> Iterator[Record]:
             case "advisor_tool_result" | "compaction" | "fallback":
                 pass  # These are shown with the requests that they came from.
             case other:
-                yield text_block(not_shown(other).text)
+                yield text_block(not_shown(other))
 
 
 def content_of(blocks: Iterable[Record]) -> ChatContent:

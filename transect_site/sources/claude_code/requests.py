@@ -79,7 +79,7 @@ class ApiRequests:
         answers = [result for result in results if result not in failures]
         counted = of_type(self._iterations, "advisor_message")
         for used, answer in zip_longest(counted, answers, fillvalue=Record()):
-            text = get(answer, "text", str) or not_shown("advice").text
+            text = get(answer, "text", str) or not_shown("advice")
             yield SideRequest("utility", get(used, "model", str) or advisor, _spend(used), text)
         for failure in failures:
             error = get(failure, "error_code", str) or "failed"

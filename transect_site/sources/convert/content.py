@@ -19,6 +19,7 @@ from inspect_ai.model import (
 
 from transect_site.run import Image, ToolUse
 from transect_site.sources.chat import image_of
+from transect_site.sources.rebuilding import not_shown
 from transect_site.support.limits import Limit, OverLimitError
 from transect_site.support.text import well_formed
 
@@ -94,7 +95,7 @@ class ContentReader:
                 case ContentData():
                     pass  # The provider's own bookkeeping.
                 case _:
-                    said.append(f"[{part.type}, not shown]")
+                    said.append(not_shown(part.type))
         body.text = "\n\n".join(filter(None, said))
         body.reasoning = "\n\n".join(filter(None, thought))
         return body

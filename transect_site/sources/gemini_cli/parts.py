@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from transect_site.run import Image
 from transect_site.sources.chat import image_of, paragraphs
 from transect_site.sources.jsonl import Record, get, objects
+from transect_site.sources.rebuilding import not_shown
 from transect_site.support.text import as_text
 
 _SHELL_ENDING = re.compile(
@@ -43,7 +44,7 @@ def read_parts(parts: object) -> GeminiContent:
             if image := image_of(f"data:{kind};base64,{get(data, 'data', str)}"):
                 content.images.append(image)
             else:
-                content.texts.append(f"[{kind or 'file'}, not shown]")
+                content.texts.append(not_shown(kind or "file"))
         elif text := get(part, "text", str):
             (content.thoughts if part.get("thought") else content.texts).append(text)
     return content

@@ -37,7 +37,7 @@ def _chat_block(block: Record) -> Record:
         case "image":
             return image_block(f"data:{block.get('mimeType')};base64,{block.get('data') or ''}")
         case other:
-            return text_block(not_shown(other).text)
+            return text_block(not_shown(other))
 
 
 def call_id(spelling: object) -> str:

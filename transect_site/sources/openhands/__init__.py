@@ -10,7 +10,7 @@ from transect_site.run import Run
 from transect_site.sources.log_file import LogFile
 from transect_site.sources.openhands import conversations, evaluation
 from transect_site.sources.openhands.recording import FORMAT
-from transect_site.sources.reader import Reader
+from transect_site.sources.reader import FACTS, Reader
 
 
 def _recognizes(file: LogFile) -> bool:
@@ -26,10 +26,7 @@ def _read(file: LogFile) -> Iterable[Run]:
 READER = Reader(
     name=FORMAT,
     title="OpenHands' evaluation outputs, trajectories and conversation folders",
-    records=(
-        *("reasoning", "failures", "tokens", "cost", "times", "sub-agents", "compactions"),
-        *("people", "outcome"),
-    ),
+    records=FACTS,
     typical_keys=("instance_id", "history", "test_result", "source", "tool_call_metadata"),
     recognizes=_recognizes,
     read=_read,

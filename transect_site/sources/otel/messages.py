@@ -9,6 +9,7 @@ from transect_site.sources.chat import image_of, paragraphs, parse_arguments, re
 from transect_site.sources.jsonl import Record, get, objects
 from transect_site.sources.otel.attributes import INPUT, OUTPUT, SYSTEM, first, first_text, parsed
 from transect_site.sources.otel.spans import Span
+from transect_site.sources.rebuilding import not_shown
 from transect_site.support.text import as_text, natural_key
 
 _ROLES = {"model": "assistant", "ai": "assistant", "developer": "system", "function": "tool"}
@@ -244,7 +245,7 @@ def _add_part(message: SpanMessage, part: Record) -> None:
             found.images = [image]
         case _:
             content = read_content([fields] if "type" in fields else fields)
-            found.text = "[file, not shown]" if kind and "type" not in fields else content.text
+            found.text = not_shown("file") if kind and "type" not in fields else content.text
             found.images = content.images
     _add_message(message, found)
 

@@ -1,4 +1,4 @@
-// Searching the index that transect_site/search writes. Nothing is loaded until a search runs.
+// Searching the index that transect_site/pages/search writes. Nothing is loaded until a search runs.
 (() => {
   "use strict";
 

@@ -1,5 +1,5 @@
 // Reading a search: the terms to look up, and the patterns that confirm and highlight a match.
-// Terms are split exactly as in transect_site/search/terms.py.
+// Terms are split exactly as in transect_site/pages/search/terms.py.
 (() => {
   "use strict";
 
