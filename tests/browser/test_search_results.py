@@ -82,6 +82,27 @@ def test_a_run_is_found_by_its_details_and_comes_first(project, page):
     assert [place.split()[1] for place in found] == ["run"] * 5 + ["t0"] * 6
 
 
+@pytest.mark.parametrize("group", ["", "run"])
+def test_a_result_names_the_model_or_agent_that_tells_its_run_apart(tmp_path, page, group):
+    def log(name, task, model, solver):
+        said = Agent().says("A walrus.")
+        return write_log(tmp_path / f"{name}.eval", said, task=task, model=model, solver=solver)
+
+    logs = [
+        log("a", "dive", "lab/orca", "diver"),
+        log("b", "dive", "lab/seal", "diver"),
+        log("c", "swim", "lab/orca", "fast"),
+        log("d", "swim", "lab/orca", "slow"),
+        log("e", "wade", "lab/orca", "diver"),
+    ]
+    transect(logs, project=tmp_path)
+    search(page, tmp_path, q="walrus", group=group)
+    asides = page.locator(".results > li > .quiet").all_text_contents()
+    named = sorted(re.sub(r" · (1 hit|all hits).*", "", aside) for aside in asides)
+    expected = ["fast · swim", "lab/orca · dive", "lab/seal · dive", "slow · swim", "wade"]
+    assert named == [f" · {words}" for words in expected]
+
+
 def test_what_the_agent_wrote_outranks_what_it_read(project, page):
     ranked = ["writes t1", "writes t0", "reads t0", "reads t1"]
     assert search(page, project, q="walrus", lane="main") == ranked

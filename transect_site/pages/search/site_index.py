@@ -22,6 +22,7 @@ from transect_site.pages.search.index import (
     unpacked,
 )
 from transect_site.pages.search.shards import Postings, Shard, smallest, total_postings
+from transect_site.rates.groupings import MODEL_AND_AGENT
 from transect_site.store.records import Entry
 from transect_site.tables.arrow import as_stream
 
@@ -99,11 +100,19 @@ def site_index_files(blocks: Iterable[bytes]) -> Iterator[IndexFile]:
         runsPerList=_RUNS_PER_LIST,
         **{name: sorted(values - {""}) for name, values in choices.items()},
     )
-    for number, start in enumerate(range(0, len(runs), _RUNS_PER_LIST)):
-        listed = runs[start : start + _RUNS_PER_LIST]
-        yield f"runs-{number}.js", packed([(run.slug, run.title) for run in listed])
+    names = [name for members in families for name in _names(members)]
+    for number, start in enumerate(range(0, len(names), _RUNS_PER_LIST)):
+        yield f"runs-{number}.js", packed(names[start : start + _RUNS_PER_LIST])
     for name, data in collection_files(Document("", "", run.details) for run in runs):
         yield f"{_DETAILS}/{name}", data
+
+
+def _names(family: list[IndexedRun]) -> Iterator[tuple[str, str, str]]:
+    """Each run's slug and title, and its model or agent where the family has several."""
+    details = [{detail.tool: detail.text for detail in run.details} for run in family]
+    varied = [name for name in MODEL_AND_AGENT if len({own.get(name) for own in details}) > 1]
+    for run, own in zip(family, details, strict=True):
+        yield run.slug, run.title, ", ".join(own[name] for name in varied if name in own)
 
 
 def _shards_of(collection: Path) -> Iterator[Shard]:

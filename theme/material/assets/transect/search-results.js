@@ -2,7 +2,7 @@
 (() => {
   "use strict";
 
-  /** @typedef {{run: string, family: string, familyName: string, title: string}} Run */
+  /** @typedef {{run: string, family: string, familyName: string, title: string, setup: string}} Run */
   /** @typedef {{kind: string, text: string, tool: string}} Piece */
   /** @typedef {{href: string, title: string, phase: string, pieces: Piece[]}} Hit */
 
@@ -85,7 +85,7 @@
         run && !isInGroup
           ? [
               link(address, `${run.title}, ${title}`),
-              aside(run.familyName, labelName(phase), this.#timelineLink(run)),
+              aside(run.setup, run.familyName, labelName(phase), this.#timelineLink(run)),
             ]
           : [link(address, title), aside(labelName(phase))];
       const matching = pieces.filter(({ text }) => text.search(this.query.any) >= 0);
@@ -124,7 +124,8 @@
       const plural = hits.length === 1 ? "hit" : "hits";
       const counted = `${mayHaveMore ? "at least " : ""}${hits.length} ${plural}`;
       const all = link(this.#otherSearch({ run: run.run, group: "" }), counted);
-      item.append(aside(run.familyName, ...(hits.length ? [all, this.#timelineLink(run)] : [])));
+      const toHits = hits.length ? [all, this.#timelineLink(run)] : [];
+      item.append(aside(run.setup, run.familyName, ...toHits));
       if (details) item.append(...this.#reasons(run, details.pieces));
       const best = hits.slice(0, HITS_IN_A_GROUP).map((hit) => this.#hit(hit, run, true));
       if (best.length) item.append(element("ol", {}, ...best));

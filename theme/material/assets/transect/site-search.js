@@ -3,7 +3,7 @@
 (() => {
   "use strict";
 
-  /** @typedef {{run: string, family: string, familyName: string, title: string}} Run */
+  /** @typedef {{run: string, family: string, familyName: string, title: string, setup: string}} Run */
   /** @typedef {{family: string, familyName: string, runs: number}} Family */
   /** @typedef {{kind: string, text: string, tool: string}} Piece */
   /** @typedef {{number: number, href: string, title: string, phase: string, pieces: Piece[]}} Hit */
@@ -50,9 +50,10 @@
      */
     async at(number) {
       const list = `runs-${Math.floor(number / this.runsPerList)}`;
-      const [run, title] = (await Transect.engine.load(RUNS, list))[number % this.runsPerList];
+      const names = await Transect.engine.load(RUNS, list);
+      const [run, title, setup] = names[number % this.runsPerList];
       const { family, familyName } = this.families[number];
-      return { run, title, family, familyName };
+      return { run, title, setup, family, familyName };
     }
 
     /** @returns {Promise<[run: string, title: string][]>} */
