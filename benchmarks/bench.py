@@ -54,7 +54,7 @@ def printed(script: str, *arguments: object) -> dict[str, float]:
 
 def beside(work: str, ours: Used, baseline: float) -> Row:
     times = f"{ours.seconds:.1f} s", f"{baseline:.1f} s", f"{ours.seconds / baseline:.2f}"
-    return work, *times, f"{ours.gigabytes:.1f} GB"
+    return work, *times, f"{ours.gigabytes:.2f} GB"
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ IndexFile = tuple[str, bytes]
 
 _TEXT_SHARD_CHARACTERS = 250_000
 _SHARDS_WORTH_A_THREAD = 8
-_BATCH_CHARACTERS = 8_000_000
+_BATCH_CHARACTERS = 2_000_000
 """So much text is split into terms at once, which takes ten times its size in memory."""
 _COMPRESSION_LEVEL = 4
 """On real runs it saves an eighth of the bytes of level 1, and level 6 takes twice as long."""
